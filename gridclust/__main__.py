@@ -1,0 +1,3 @@
+from gridclust.cli import main
+
+main()

@@ -1,0 +1,40 @@
+"""The Celery app. Its messages are nudges: Postgres holds the work, and a sweep finds lost ones."""
+
+import os
+
+from celery import Celery, signals
+from django.conf import settings
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "gridclust.settings")
+os.environ.setdefault("CELERY_SKIP_CHECKS", "1")  # They would import every page into each worker.
+
+QUEUES = ("live", "analyses", "jobs")
+SWEEP_SECONDS = 5
+
+app = Celery("gridclust", include=["workers.tasks"])
+app.conf.update(
+    broker_url=settings.REDIS_URL,
+    broker_connection_max_retries=None,
+    accept_content=["json"],
+    task_ignore_result=True,
+    task_default_queue="live",
+    # One task at a time in the worker's own process, which keeps its kernels and SparkContext.
+    worker_pool="solo",
+    worker_concurrency=1,
+    worker_prefetch_multiplier=1,
+    worker_enable_remote_control=False,
+    beat_scheduler="celery.beat:Scheduler",  # Keeps no file.
+    beat_schedule={
+        "sweep": {
+            "task": "workers.tasks.sweep.sweep",
+            "schedule": SWEEP_SECONDS,
+            "options": {"queue": "live", "expires": 2 * SWEEP_SECONDS},
+        }
+    },
+)
+app.set_default()  # The current app is per thread; web requests run in many.
+
+
+@signals.setup_logging.connect
+def keep_django_logging(**_: object) -> None:
+    """Celery leaves logging alone when this signal has a receiver."""

@@ -1,0 +1,162 @@
+"""Django's settings, read from the environment. docs/settings.md lists the variables."""
+
+import os
+import secrets
+from datetime import timedelta
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+from gridclust.home import Home, cache_folder
+
+HOME = Home.from_environment()
+_variables = {name: value for name, value in os.environ.items() if value} | HOME.addresses()
+
+
+def _url(name: str, *schemes: str) -> str:
+    value = _variables.get(name, "")
+    if value and not value.startswith(schemes):
+        raise ImproperlyConfigured(f"{name} must start with {' or '.join(schemes)}")
+    return value
+
+
+# Where the services are. The first two are empty when no stack is running and none is named.
+DATABASE_URL = _url("DATABASE_URL", "postgres://", "postgresql://")
+REDIS_URL = _url("REDIS_URL", "redis://", "rediss://")
+SPARK_MASTER_URL = _url("SPARK_MASTER_URL", "spark://", "local") or None
+SITE_URL = _url("SITE_URL", "http://", "https://").rstrip("/") or "http://127.0.0.1:8000"
+PUBLIC_URL = _url("PUBLIC_URL", "http://", "https://").rstrip("/")
+SPARK_SECRET = _variables.get("SPARK_SECRET")
+ENGINE = "spark" if SPARK_MASTER_URL else "local"
+UPLOAD_DIR = HOME.folder("uploads") if DATABASE_URL else HOME.path / "uploads"
+
+# The installed package may be read-only, and a new home should not compile the kernels again.
+os.environ.setdefault("NUMBA_CACHE_DIR", str(cache_folder() / "numba"))
+
+INSTALLED_APPS = [
+    "gridclust",
+    "dashboard",
+    "clustering",
+    "metering",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.postgres",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "axes",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "gridclust.security.ContentSecurityPolicy",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
+]
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+ROOT_URLCONF = "gridclust.urls"
+ASGI_APPLICATION = "gridclust.asgi.application"
+STATIC_URL = "/static/"
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+# Requests
+MAX_FRAME_BYTES = 32 * 2**20
+DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_FRAME_BYTES  # A POST takes the same bodies as the socket.
+FILE_UPLOAD_PERMISSIONS = 0o600
+FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
+
+# Postgres
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+_database = environ.Env.db_url_config(DATABASE_URL or "postgres://no-stack.invalid/gridclust")
+_database.setdefault("OPTIONS", {})["pool"] = {
+    "min_size": 1,
+    "max_size": 24,
+    "timeout": 15,
+    "reconnect_timeout": 3,  # Or the pool backs off for minutes while Postgres restarts.
+}
+DATABASES = {"default": _database | {"CONN_HEALTH_CHECKS": True}}
+
+# Valkey holds nothing that matters. A publish/subscribe layer keeps its groups in the web server,
+# which subscribes again when Valkey comes back empty.
+CACHES = {
+    "default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": REDIS_URL}
+}
+CHANNEL_LAYERS = {
+    "default": {
+        "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+        # Messages cross Valkey's numbered databases, so the number is part of their name.
+        "CONFIG": {"hosts": [REDIS_URL], "prefix": f"gridclust{urlsplit(REDIS_URL).path}"},
+    }
+}
+
+# Security
+DEBUG = False
+SECRET_KEY = _variables.get("SECRET_KEY") or (
+    HOME.secret("django", 64) if DATABASE_URL else secrets.token_hex(32)
+)
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
+ALLOWED_HOSTS += [host for url in (SITE_URL, PUBLIC_URL) if (host := urlsplit(url).hostname)]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
+if PUBLIC_URL.startswith("https://"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
+LOGIN_REDIRECT_URL = "streams"
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{rule}Validator"}
+    for rule in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_COOLOFF_MESSAGE = "Too many failed logins. Try again in 15 minutes."
+# By name alone a stranger could lock anyone out; by address alone, one person a whole office.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_RESET_ON_SUCCESS = True
+AXES_DISABLE_ACCESS_LOG = True  # It would grow without limit.
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "plain": {
+            "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
+            "datefmt": "%Y-%m-%dT%H:%M:%SZ",
+        }
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": _variables.get("LOG_LEVEL", "WARNING").upper()},
+    "loggers": {
+        "django": {"handlers": [], "level": "NOTSET"},
+        "django.request": {"level": "ERROR"},  # A 404 or a refused token is not news.
+    },
+}

@@ -1,0 +1,1 @@
+"""The embedded stack: what `gridclust up` downloads, starts and keeps running."""
