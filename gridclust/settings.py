@@ -2,21 +2,26 @@
 
 import os
 import secrets
+from collections import ChainMap
 from datetime import timedelta
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from gridclust.database import database_settings
 from gridclust.home import Home, cache_folder
 
 HOME = Home.from_environment()
-_variables = {name: value for name, value in os.environ.items() if value} | HOME.addresses()
+_given = environ.FileAwareMapping()  # NAME_FILE names a file that holds NAME.
+_stack = HOME.addresses()
+if _given.get("DATABASE_URL", "").strip() not in ("", _stack.get("DATABASE_URL")):
+    _stack = {}  # Another database is meant, so the stack in this home is not the one.
+_variables = ChainMap(_stack, _given)
 
 
 def _url(name: str, *schemes: str) -> str:
-    value = _variables.get(name, "")
+    value = _variables.get(name, "").strip()
     if value and not value.startswith(schemes):
         raise ImproperlyConfigured(f"{name} must start with {' or '.join(schemes)}")
     return value
@@ -28,7 +33,6 @@ REDIS_URL = _url("REDIS_URL", "redis://", "rediss://")
 SPARK_MASTER_URL = _url("SPARK_MASTER_URL", "spark://", "local") or None
 SITE_URL = _url("SITE_URL", "http://", "https://").rstrip("/") or "http://127.0.0.1:8000"
 PUBLIC_URL = _url("PUBLIC_URL", "http://", "https://").rstrip("/")
-SPARK_SECRET = _variables.get("SPARK_SECRET")
 ENGINE = "spark" if SPARK_MASTER_URL else "local"
 UPLOAD_DIR = HOME.folder("uploads") if DATABASE_URL else HOME.path / "uploads"
 
@@ -89,14 +93,7 @@ FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 
 # Postgres
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-_database = environ.Env.db_url_config(DATABASE_URL or "postgres://no-stack.invalid/gridclust")
-_database.setdefault("OPTIONS", {})["pool"] = {
-    "min_size": 1,
-    "max_size": 24,
-    "timeout": 15,
-    "reconnect_timeout": 3,  # Or the pool backs off for minutes while Postgres restarts.
-}
-DATABASES = {"default": _database | {"CONN_HEALTH_CHECKS": True}}
+DATABASES = {"default": database_settings(DATABASE_URL or "postgres://no-stack.invalid/gridclust")}
 
 # Valkey holds nothing that matters. A publish/subscribe layer keeps its groups in the web server,
 # which subscribes again when Valkey comes back empty.
@@ -154,7 +151,7 @@ LOGGING = {
         }
     },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": _variables.get("LOG_LEVEL", "WARNING").upper()},
+    "root": {"handlers": ["stderr"], "level": _variables.get("LOG_LEVEL", "").upper() or "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "NOTSET"},
         "django.request": {"level": "ERROR"},  # A 404 or a refused token is not news.

@@ -1,0 +1,77 @@
+"""Fetches conda-forge's builds of Postgres, Valkey and Java, once for all homes."""
+
+import asyncio
+import fcntl
+import os
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from gridclust.home import StackError, cache_folder
+
+
+def stores() -> Path:
+    """The folder that holds Postgres's and Valkey's programs."""
+    specs = ["postgresql 18.*", "valkey-server >=8"]
+    return _install("postgres-18", specs, "Postgres and Valkey") / "bin"
+
+
+def java_home() -> Path:
+    """A Java that Spark supports: this machine's own if it has one."""
+    installed = shutil.which("java", path=_java_path())
+    if installed:
+        with suppress(OSError):
+            command = [installed, "-XshowSettings:properties", "-version"]
+            report = subprocess.run(command, capture_output=True, text=True).stderr
+            found = dict(re.findall(r"^\s*(java\.\S+) = (.*)$", report, re.MULTILINE))
+            if found.get("java.specification.version") in ("17", "21"):
+                return Path(found["java.home"])
+    return _install("java-21", ["openjdk 21.*"], "Java") / "lib" / "jvm"
+
+
+def _java_path() -> str | None:
+    return f"{os.environ['JAVA_HOME']}/bin" if os.environ.get("JAVA_HOME") else None
+
+
+def _install(name: str, specs: list[str], title: str) -> Path:
+    prefix = cache_folder() / name
+    complete = prefix / ".complete"
+    if complete.exists():
+        return prefix
+    umask = os.umask(0o022)  # The programs are public, and Postgres may run as another user.
+    try:
+        prefix.parent.mkdir(parents=True, exist_ok=True)
+        with (prefix.parent / f"{name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # Another stack may be fetching the same.
+            if not complete.exists():
+                print(f"Downloading {title} into {prefix} ...", file=sys.stderr, flush=True)
+                shutil.rmtree(prefix, ignore_errors=True)
+                asyncio.run(_fetch(specs, prefix))
+                complete.touch()
+    except Exception as error:  # rattler's errors share no narrower class.
+        cause = " ".join(str(error).split())
+        raise StackError(f"Could not download {title} from conda-forge: {cause}") from error
+    finally:
+        os.umask(umask)
+    return prefix
+
+
+async def _fetch(specs: list[str], prefix: Path) -> None:
+    import rattler
+
+    records = await rattler.solve(
+        [os.environ.get("GRIDCLUST_CHANNEL") or "conda-forge"],
+        specs,
+        gateway=rattler.Gateway(cache_dir=prefix.parent / "index"),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(
+        records,
+        prefix,
+        cache_dir=prefix.parent / "packages",
+        execute_link_scripts=False,
+        show_progress=False,
+    )

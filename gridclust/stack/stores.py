@@ -1,0 +1,19 @@
+"""Starts whichever of Postgres and Valkey the environment does not name."""
+
+from gridclust.stack.postgres import Postgres
+from gridclust.stack.supervisor import Supervisor
+from gridclust.stack.valkey import Valkey
+
+
+def start_stores(supervisor: Supervisor, database_url: str, redis_url: str) -> dict[str, str]:
+    """Return DATABASE_URL and REDIS_URL, once the embedded services answer."""
+    embedded: dict[str, Postgres | Valkey] = {}
+    if not database_url:
+        embedded["DATABASE_URL"] = Postgres(supervisor.home)
+    if not redis_url:
+        embedded["REDIS_URL"] = Valkey(supervisor.home)
+    supervisor.start(*(store.service for store in embedded.values()))
+    for store in embedded.values():
+        supervisor.wait_until(store.is_ready, store.service.name)
+    given = {"DATABASE_URL": database_url, "REDIS_URL": redis_url}
+    return given | {name: store.url for name, store in embedded.items()}

@@ -1,0 +1,92 @@
+"""`gridclust up`: the order in which the stack starts."""
+
+import sys
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+
+import redis
+from django.conf import settings
+from django.core.cache.backends.redis import RedisCache
+from django.db import connection
+
+from gridclust.database import database_settings
+from gridclust.home import Home, StackError
+from gridclust.stack import spark
+from gridclust.stack.accounts import login_hint, set_up_database
+from gridclust.stack.ports import LOOPBACK, require_free
+from gridclust.stack.service import Service
+from gridclust.stack.stores import start_stores
+from gridclust.stack.supervisor import Supervisor
+
+SOURCE_ROOT = Path(__file__).parents[2]
+
+
+def run_stack(home: Home, port: int, with_spark: bool, with_demo: bool) -> None:
+    """Run until interrupted."""
+    with home.claim(), Supervisor(home) as supervisor:
+        require_free(port)
+        site = f"http://{LOOPBACK}:{port}"
+        addresses = start_stores(supervisor, settings.DATABASE_URL, settings.REDIS_URL)
+        addresses |= {"SITE_URL": site, "SPARK_MASTER_URL": settings.SPARK_MASTER_URL or ""}
+        environment = {"GRIDCLUST_HOME": str(home.path)}
+        if settings.SPARK_MASTER_URL:
+            environment |= spark.driver_environment()
+        elif with_spark:
+            cluster = spark.SparkCluster(home)
+            supervisor.start(*cluster.services)
+            addresses["SPARK_MASTER_URL"] = cluster.url
+            environment |= cluster.environment
+
+        def command(name: str, *arguments: str) -> Service:
+            return Service(
+                name,
+                [sys.executable, "-m", "gridclust", *arguments],
+                home.folder("logs") / f"{name}.log",
+                environment,
+                popen_options={"cwd": SOURCE_ROOT},
+            )
+
+        _forget_last_worker(addresses["REDIS_URL"])
+        # This process read its settings before the database had an address.
+        connection.settings_dict.update(database_settings(addresses["DATABASE_URL"]))
+        set_up_database(home)
+        home.publish(addresses)
+
+        # What the first plot needs goes first, and has the cores to itself.
+        supervisor.start(
+            command("live", "work", "live"), command("web", "serve", "--port", str(port))
+        )
+        login = login_hint(home)
+        connection.close()
+        connection.close_pool()  # type: ignore[attr-defined]
+        if with_demo:
+            supervisor.wait_until(lambda: _health(port) is not None, "The web server")
+            supervisor.start(command("demo", "simulate"))
+        supervisor.wait_until(lambda: _health(port) == 200, "The live worker")
+        print(f"gridclust is running at {settings.PUBLIC_URL or site}/\n{login}")
+        print(f"Data and logs are in {home.path}. Ctrl-C stops it.", flush=True)
+        supervisor.start(
+            command("scheduler", "schedule"),
+            command("jobs", "work", "jobs"),
+            command("analyses", "work", "analyses"),
+        )
+        supervisor.keep_running()
+
+
+def _forget_last_worker(redis_url: str) -> None:
+    """An outside Valkey may still say that the live worker of an earlier run is ready."""
+    try:
+        RedisCache(redis_url, {}).delete("live-worker")
+    except redis.RedisError as error:
+        raise StackError(f"Cannot use the Valkey at REDIS_URL: {error}") from error
+
+
+def _health(port: int) -> int | None:
+    client = HTTPConnection(LOOPBACK, port, timeout=5)
+    try:
+        client.request("GET", "/healthz")
+        return client.getresponse().status
+    except (OSError, HTTPException):
+        return None
+    finally:
+        client.close()

@@ -1,0 +1,85 @@
+"""Real services for the tests: Postgres and Valkey, a whole running stack, and Chromium."""
+
+import os
+import shutil
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from gridclust.home import Home
+from gridclust.stack.stores import start_stores
+from gridclust.stack.supervisor import Supervisor
+from gridclust.testing import Stack
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    """Start the services first, because Django's settings hold their addresses."""
+    cleanup = ExitStack()
+    config.add_cleanup(cleanup.close)
+    home = Home(Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="gridclust-"))))
+    supervisor = cleanup.enter_context(Supervisor(home))
+    given = (os.environ.get(name, "") for name in ("DATABASE_URL", "REDIS_URL"))
+    os.environ.update(start_stores(supervisor, *given))
+    os.environ.update(GRIDCLUST_HOME=str(home.path), DJANGO_SETTINGS_MODULE="gridclust.settings")
+    for name in ("SPARK_MASTER_URL", "PUBLIC_URL"):
+        os.environ.pop(name, None)
+
+    from django.conf import settings
+
+    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]  # For speed.
+
+
+@pytest.fixture(scope="session")
+def stack(tmp_path_factory):
+    """One running `gridclust up`, with a database of its own. Give each test its own stream."""
+    with Stack(tmp_path_factory.mktemp("stack")) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    # Playwright keeps an event loop in this thread, which Django would mistake for async code.
+    with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+        program = shutil.which("chromium") or playwright.chromium.executable_path
+        if not Path(program).exists():
+            pytest.fail("Install chromium, or run `.venv/bin/playwright install chromium`.")
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def console_errors():
+    """What the page has logged as errors. A test that causes some on purpose clears the list."""
+    return []
+
+
+@pytest.fixture
+def page(browser, console_errors):
+    """A Chromium page. The test fails if it logs an error or throws."""
+
+    def note(message):
+        if message.type == "error":
+            console_errors.append(f"{message.text} ({message.location['url']})")
+
+    with browser.new_context(viewport={"width": 1400, "height": 900}) as context:
+        page = context.new_page()
+        page.on("console", note)
+        page.on("pageerror", lambda error: console_errors.append(str(error)))
+        yield page
+    assert not console_errors
+
+
+@pytest.fixture
+def admin_page(page, stack):
+    """`page`, logged in to `stack` through its login form."""
+    page.goto(stack.url)
+    page.fill("[name=username]", stack.username)
+    page.fill("[name=password]", stack.password)
+    with page.expect_navigation():
+        page.press("[name=password]", "Enter")
+    return page
