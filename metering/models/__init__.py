@@ -1,0 +1,15 @@
+from metering.models.storage import ChangedDays, DayBlock, InboxFrame, RecentFrame
+from metering.models.streams import Meter, MeterAttributes, Register, Stream, Token, Totals
+
+__all__ = [
+    "ChangedDays",
+    "DayBlock",
+    "InboxFrame",
+    "Meter",
+    "MeterAttributes",
+    "RecentFrame",
+    "Register",
+    "Stream",
+    "Token",
+    "Totals",
+]
