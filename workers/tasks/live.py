@@ -1,0 +1,59 @@
+"""The live queue: merge a stream's inbox into meter-days, then learn what became ready."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from celery import shared_task
+from django.core.cache import cache
+from django.db import transaction
+
+from clustering.models import LiveModel
+from metering import inbox
+from metering.models import Stream
+from workers.messages import announce, best_effort
+
+log = logging.getLogger(__name__)
+
+TURN_SECONDS = 1.0  # of learning, after which the other streams get their turn
+
+
+@best_effort()
+def nudge(stream_id: int) -> None:
+    """Ask for the stream to be advanced, unless that is already asked for."""
+    if cache.add(f"nudged:{stream_id}", True, timeout=10):
+        advance.apply_async([stream_id], retry=False)
+
+
+@shared_task(queue="live")
+def advance(stream_id: int) -> None:
+    """Take one turn at a stream's work. Safe to repeat, and to run on several workers."""
+    from clustering.live import learn_next
+    from workers.engines import get_engine
+
+    with best_effort():
+        cache.delete(f"nudged:{stream_id}")
+    if not (stream := Stream.objects.filter(pk=stream_id).first()):
+        return
+    merged = _step(stream, lambda: inbox.merge_next(stream))
+    deadline = time.monotonic() + TURN_SECONDS
+    try:
+        while learned := _step(stream, lambda: learn_next(stream, get_engine("live"))):
+            announce(stream_id)
+            if time.monotonic() > deadline:
+                break
+    except Exception as error:
+        # The batch stays queued, and the sweep tries it again.
+        log.exception("Stream %s cannot learn", stream)
+        message = f"Learning has stopped: {str(error).strip()[:500] or type(error).__name__}"
+        LiveModel.objects.update_or_create(stream=stream, defaults={"error": message})
+        learned = False
+    announce(stream_id)
+    if learned or (merged and stream.inbox.filter(error="").exists()):
+        nudge(stream_id)
+
+
+@transaction.atomic
+def _step(stream: Stream, work: Callable[[], bool]) -> bool:
+    # An import may hold the lock for minutes, and nudges us when it ends.
+    return inbox.lock(stream, wait=False) and work()

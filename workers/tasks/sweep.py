@@ -1,0 +1,19 @@
+"""The periodic sweep, which picks up whatever a lost message or a killed worker left."""
+
+from celery import shared_task
+from django.db.models import Exists, OuterRef
+
+from metering import inbox
+from metering.models import ChangedDays, InboxFrame, Stream
+from workers import readiness
+from workers.tasks import live
+
+
+@shared_task(queue="live")
+def sweep() -> None:
+    readiness.prepare()
+    frames = InboxFrame.objects.filter(stream=OuterRef("pk"), error="")
+    changes = ChangedDays.objects.filter(stream=OuterRef("pk"))
+    for stream in Stream.objects.filter(Exists(frames) | Exists(changes)):
+        live.nudge(stream.pk)
+    inbox.forget_old_frames()
