@@ -1,0 +1,72 @@
+"""The ingest socket. Frames that arrive while others are being stored share the next commit."""
+
+import asyncio
+import json
+import logging
+from typing import Any
+
+from dashboard.ingest import Frame, accept
+from dashboard.sockets.base import ACCESS_REVOKED, TRY_AGAIN, StreamConsumer, in_thread
+from metering import inbox
+from metering.models import Stream, Token
+
+log = logging.getLogger(__name__)
+
+# With this much waiting, the socket is not read further, which slows the sender.
+GROUP_FRAMES, GROUP_BYTES = 500, 4 << 20
+FULL_INBOX_SECONDS = 0.2
+
+
+class IngestConsumer(StreamConsumer):
+    channel_layer_alias = None  # type: ignore[assignment]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.waiting: list[Frame] = []
+        self.waiting_bytes = 0
+        self.room = asyncio.Event()
+        self.writer: asyncio.Task[None] | None = None
+
+    def authorise(self, name: str) -> Stream | None:
+        token = Token.objects.from_header(self.header("authorization"))
+        return token.stream if token and token.stream.name == name else None
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        if self.closed:
+            return
+        data = bytes_data or (text_data or "").encode()
+        self.waiting.append((data, text_data is None))
+        self.waiting_bytes += len(data)
+        if not self.writer or self.writer.done():
+            self.writer = asyncio.create_task(self.write())
+        if len(self.waiting) >= GROUP_FRAMES or self.waiting_bytes >= GROUP_BYTES:
+            self.room.clear()
+            await self.room.wait()
+
+    async def disconnect(self, code: int) -> None:
+        if self.writer:
+            await self.writer
+
+    async def write(self) -> None:
+        try:
+            while self.waiting and not self.closed:
+                frames, self.waiting, self.waiting_bytes = self.waiting, [], 0
+                self.room.set()
+                while (replies := await in_thread(self.store)(frames)) is None:
+                    await asyncio.sleep(FULL_INBOX_SECONDS)
+                for reply in replies:
+                    await self.send(json.dumps(reply))
+        except PermissionError:
+            await self.close(ACCESS_REVOKED)
+        except Exception as error:
+            # Nothing more is acknowledged, so the sender still holds it and sends it again.
+            log.warning("Frames for stream %s could not be stored: %s", self.stream, error)
+            await self.close(TRY_AGAIN)
+        finally:
+            self.room.set()
+
+    def store(self, frames: list[Frame]) -> list[dict[str, Any]] | None:
+        """The replies, once the frames are committed; None if the inbox has no room yet."""
+        if not self.current_stream():
+            raise PermissionError
+        return None if inbox.is_full(self.stream) else accept(self.stream, frames)

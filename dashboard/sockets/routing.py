@@ -1,0 +1,12 @@
+from channels.routing import URLRouter
+from channels.security.websocket import WebsocketDenier
+from django.urls import path, re_path
+
+from dashboard.sockets.ingest import IngestConsumer
+
+application = URLRouter(
+    [
+        path("ws/ingest/<slug:name>/", IngestConsumer.as_asgi()),
+        re_path("", WebsocketDenier.as_asgi()),
+    ]
+)
