@@ -1,0 +1,1 @@
+"""The analyst's pages: streams, shapes, meters and exceptions."""

@@ -1,0 +1,16 @@
+"""The front page."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from clustering.shapes import ShapeSet
+from metering.models import Stream
+from metering.store import date_span
+
+
+def streams(request: HttpRequest) -> HttpResponse:
+    rows = [
+        {"stream": stream, "span": date_span(stream), "shapes": ShapeSet.load(stream).shapes}
+        for stream in Stream.objects.select_related("totals")
+    ]
+    return render(request, "dashboard/streams.html", {"streams": rows})

@@ -1,0 +1,79 @@
+"""Numbers, dates and shapes, written the same way on every page."""
+
+import math
+from collections.abc import Sequence
+from datetime import date
+from numbers import Integral
+
+import numpy as np
+from django import template
+from django.urls import reverse
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+from clustering.models import Shape
+
+register = template.Library()
+COLOURS = 12  # in theme.css
+
+
+@register.filter
+def figure(value: float | None, decimals: int | None = None) -> str:
+    """With thousands marked and, unless told otherwise, at least three significant digits.
+
+    >>> [figure(x) for x in (12345, 1234.5, 12.345, 0.012345, -0.0, None)]
+    ['12,345', '1,234', '12.3', '0.012', '0', '–']
+    """
+    if value is None or math.isnan(value):
+        return "–"
+    if decimals is None:
+        whole = isinstance(value, Integral) or not value
+        decimals = 0 if whole else min(max(2 - math.floor(math.log10(abs(value))), 0), 3)
+    return f"{value:z,.{decimals}f}"
+
+
+@register.filter
+def percent(share: float | None, decimals: int = 1) -> str:
+    return "–" if share is None or math.isnan(share) else f"{share:z,.{decimals}%}"
+
+
+@register.filter
+def day(value: date | None) -> str:
+    return f"{value.day} {value:%b %Y}" if value else "–"
+
+
+@register.filter
+def colour(position: int) -> str:
+    return f"var(--shape-{position % COLOURS})"
+
+
+@register.simple_tag
+def swatch(position: int) -> SafeString:
+    return format_html('<span class="swatch" style="--colour: {}"></span>', colour(position))
+
+
+@register.simple_tag
+def shape_link(shape: Shape, query: str = "") -> SafeString:
+    """A shape's colour and name, leading to its page."""
+    query = query or (f"?analysis={shape.analysis_id}" if shape.analysis_id else "")
+    url = reverse("shape", args=[shape.stream.name, shape.number]) + query
+    return format_html('<a href="{}">{}{}</a>', url, swatch(shape.position), shape.name)
+
+
+@register.simple_tag
+def sparklines(shapes: Sequence[Shape]) -> SafeString:
+    """The shapes' centres as one small drawing."""
+    centres = np.array([shape.centre for shape in shapes] or [[0]])
+    heights = 58 - 56 * (centres - centres.min()) / (np.ptp(centres) or 1)
+    across = np.linspace(0, 240, centres.shape[1])
+    lines = format_html_join(
+        "",
+        '<polyline points="{}" stroke="{}"/>',
+        (
+            (" ".join(map("{:.0f},{:.1f}".format, across, row)), colour(shape.position))
+            for shape, row in zip(shapes, heights, strict=False)
+        ),
+    )
+    return format_html(
+        '<svg class="sparklines" viewBox="0 0 240 60" aria-hidden="true">{}</svg>', lines
+    )
