@@ -1,0 +1,67 @@
+"""Turn what callers pass into what the kernels expect, or say what is wrong with it."""
+
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+# Squares of larger values, summed over many rows, overflow float64.
+LARGEST_VALUE = 1e100
+
+
+def as_points(values: ArrayLike, dimensions: int | None = None) -> np.ndarray:
+    """A C-ordered (n, dimensions) array of float32 or float64, copied only if it must be."""
+    try:
+        points = np.asarray(values)
+        if points.dtype.kind in "cmM":
+            raise TypeError(f"got {points.dtype}")
+        if points.dtype == np.float32:
+            # Numba compiles once per array type, and stored blocks are read-only.
+            points = np.require(points, requirements="CA").view()
+            points.flags.writeable = False
+        elif points.dtype != np.float64 or not points.flags.carray:
+            points = np.array(points, np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"Points must be rows of real numbers of one length: {error}") from error
+    if points.ndim != 2 or points.shape[1] == 0:
+        raise ValueError(f"Points must have shape (rows, dimensions), not {points.shape}.")
+    if dimensions is not None and points.shape[1] != dimensions:
+        raise ValueError(f"Points have {points.shape[1]} dimensions; expected {dimensions}.")
+    return points
+
+
+def require_finite(points: np.ndarray) -> None:
+    usable = np.abs(points) <= np.float64(LARGEST_VALUE)
+    if not usable.all():
+        row, column = np.argwhere(~usable)[0]
+        raise ValueError(
+            f"Row {row}, column {column} is {points[row, column]}: values cannot be NaN, "
+            f"infinite or beyond ±{LARGEST_VALUE:g}."
+        )
+
+
+def as_times(values: ArrayLike, rows: int) -> np.ndarray:
+    """One float64 time per row. A single time serves all rows; dates count in days."""
+    times = np.asarray(values)
+    try:
+        if times.dtype.kind == "M":
+            times = (times - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
+        times = np.broadcast_to(times.astype(np.float64, copy=False), rows)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"times must be one number, or one for each of {rows} rows.") from error
+    if not np.isfinite(times).all():
+        raise ValueError(f"The time of row {np.argmin(np.isfinite(times))} is NaN or infinite.")
+    return times
+
+
+def whole_number(name: str, value: object, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+class NotFittedError(ValueError, AttributeError):
+    """A model was asked for results before it had seen any data."""
+
+    def __init__(self, message: str = "This model has not been fitted to any data yet.") -> None:
+        super().__init__(message)

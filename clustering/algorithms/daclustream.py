@@ -1,0 +1,36 @@
+"""DACluStream: micro-clusters with a temporal density, deleted, merged or added as needed.
+
+Chen Yuzhong, Guo Songrong, Guo Kun, Li Guohui and Lin Weichao, "Improved data stream clustering
+algorithm based on temporal density features" (in Chinese).
+"""
+
+import numpy as np
+
+from .micro import DENSITY
+from .stream import Rules, StreamModel
+
+DELETION = 0.1  # δ
+GROWTH = 2  # θ
+
+
+class DACluStream(StreamModel):
+    """Clusters a stream into shapes that follow its recent data.
+
+    n_clusters : how many shapes; there are fewer while there are fewer distinct points.
+    n_micro_clusters : the size of the summary, q. It can grow to 2q.
+    half_life : the time in which a point's weight halves.
+
+    >>> model = DACluStream(2).partial_fit([[0, 0], [0, 2], [9, 9]])
+    >>> sorted(model.cluster_centers_.tolist())
+    [[0.0, 1.0], [9.0, 9.0]]
+    """
+
+    def _rules(self) -> Rules:
+        tuned = not self._as_paper
+        return Rules(GROWTH * self.n_micro_clusters, True, fade_shape=tuned, by_ward=tuned)
+
+    def _stale(self, table: np.ndarray, batch_weight: float) -> np.ndarray:
+        density = table[DENSITY]
+        return density.argsort(kind="stable")[
+            : np.count_nonzero(density < batch_weight * DELETION / len(density))
+        ]

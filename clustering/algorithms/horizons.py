@@ -1,0 +1,73 @@
+"""The past: which snapshots to keep, and the shapes of the time between two of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .checks import whole_number
+from .storage import unpack
+
+# CluStream's α^l + 1 snapshots of each order, with α = 2 and l = 3.
+PER_ORDER = 9
+STARTS = 10
+
+
+class Horizon(NamedTuple):
+    """Shapes, heaviest first, of the profiles learned between two readings of the clock.
+
+    centres : (at most n_clusters, dimensions); no rows if nothing was learned in the span.
+    weights : the number of profiles behind each centre. Nothing fades here.
+    """
+
+    centres: np.ndarray
+    weights: np.ndarray
+    start: float
+    end: float
+
+
+def expired(ticks: list[int]) -> list[int]:
+    """The snapshots that the pyramidal time frame no longer needs.
+
+    Order i keeps a snapshot for each of the last few multiples of 2^i. A clock can skip a
+    multiple, so the first snapshot after it stands in. The oldest and newest always stay.
+
+    >>> expired(list(range(20)))
+    [1, 3, 5, 7, 9]
+    """
+    ordered = sorted(set(ticks))
+    kept = set(ordered[:1])
+    for order in range((ordered[-1] - ordered[0]).bit_length() + 1 if ordered else 0):
+        firsts = {tick >> order: tick for tick in reversed(ordered)}
+        newest = ordered[-1] >> order
+        kept.update(tick for period, tick in firsts.items() if newest - period < PER_ORDER)
+    return [tick for tick in ordered if tick not in kept]
+
+
+def shapes_between(earlier: bytes | None, later: bytes, n_clusters: int) -> Horizon:
+    """Cluster what was learned after one snapshot (or from the start) and up to another.
+
+    A snapshot from the provisional phase cannot be subtracted from one taken after it. The span
+    then begins with the stream, as `start` shows.
+    """
+    # Imported here, so that pruning snapshots does not load Numba.
+    from .kmeans import kmeans
+    from .search import label
+
+    k, last = whole_number("n_clusters", n_clusters, 1), unpack("snapshot", later)
+    ledger, start = last["ledger"].astype(np.float64), last["began"]
+    if earlier is not None:
+        first = unpack("snapshot", earlier)
+        if first["seen"] > last["seen"]:
+            raise ValueError("The earlier snapshot was taken after the later one.")
+        if first["provisional"] == last["provisional"]:
+            ledger[: len(first["ledger"])] -= first["ledger"]
+            start = min(first["clock"], last["clock"])
+    ledger = ledger[ledger[:, -1] > 0]
+    counts = ledger[:, -1].copy()
+    means = ledger[:, :-1] / counts[:, None]
+    if not len(means):
+        return Horizon(means, counts, start, last["clock"])
+    centres = kmeans(means, counts, k, 0, STARTS)
+    weights = np.bincount(label(means, centres)[0], counts, len(centres))
+    order = np.argsort(-weights, kind="stable")
+    return Horizon(centres[order], weights[order], start, last["clock"])

@@ -1,0 +1,139 @@
+"""MVC-Kmeans: k-means seeded from minimum-variance canopies, as maps over blocks."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .blocks import Block, Blocks, LocalBlocks
+from .checks import NotFittedError, as_points, require_finite, whole_number
+from .kmeans import MAX_ITERATIONS, add_seeds, improve
+from .search import SCATTER, WEIGHT, add_up, label
+from .seeding import CANOPIES_PER_SEED, LocalCanopies, global_survey, paper_seeds, seeds
+from .sweep import ALWAYS, Candidate, recommend, sweep
+
+Progress = Callable[[float, str], None]
+
+SAMPLE_ROWS = 32_768
+SAMPLE_ROWS_PER_CLUSTER = 640
+TOLERANCE = 2e-4
+PAPER_TOLERANCE = 1e-6
+
+
+class MVCKMeans:
+    """Offline k-means. With no `n_clusters`, it tries a range and takes the one it recommends.
+
+    After fitting: `cluster_centers_` (largest cluster first; fewer than asked for if there are
+    fewer distinct points), `labels_`, `inertia_`, `n_iter_` (Lloyd steps over all rows),
+    `n_clusters_`, `sweep_` (empty if `n_clusters` was given), and `paper_k_`, the number of
+    canopies that the published rule finds.
+
+    >>> MVCKMeans(2).fit([[0, 0], [0, 2], [9, 9]]).cluster_centers_.tolist()
+    [[0.0, 1.0], [9.0, 9.0]]
+    """
+
+    cluster_centers_: np.ndarray
+    labels_: np.ndarray
+    inertia_: float
+    n_iter_: int
+    n_clusters_: int
+    sweep_: list[Candidate]
+    paper_k_: int
+
+    def __init__(self, n_clusters: int | None = None, random_state: int = 0) -> None:
+        self.n_clusters = None if n_clusters is None else whole_number("n_clusters", n_clusters, 1)
+        self.random_state = whole_number("random_state", random_state, 0)
+        self._as_paper = False
+
+    @classmethod
+    def paper(cls, n_clusters: int | None = None, random_state: int = 0) -> Self:
+        """The algorithm as published: canopy means are the seeds, and their number is k."""
+        model = cls(n_clusters, random_state)
+        model._as_paper = True
+        return model
+
+    def fit(self, X: ArrayLike) -> Self:
+        points = as_points(X)
+        try:
+            return self.fit_blocks(LocalBlocks.cut(Block(points)))
+        except ValueError:
+            require_finite(points)  # To name the row in X, not in its block.
+            raise
+
+    def fit_predict(self, X: ArrayLike) -> np.ndarray:
+        return self.fit(X).labels_
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        if not hasattr(self, "cluster_centers_"):
+            raise NotFittedError
+        return label(as_points(X, self.cluster_centers_.shape[1]), self.cluster_centers_)[0]
+
+    def fit_blocks(self, blocks: Blocks, progress: Progress | None = None) -> Self:
+        """Fit every row of the blocks. `progress(fraction, message)` may raise to cancel."""
+        report = progress or (lambda fraction, message: None)
+        if not sum(blocks.sizes):
+            raise ValueError("There are no rows to cluster.")
+        centres, candidates, paper_k = self._seed(blocks, report)
+        centres, iterations = self._iterate(blocks, centres, report)
+        report(0.95, "Labelling")
+        parts = blocks.map(partial(_label_block, centres))
+        self.cluster_centers_, self.n_clusters_, self.n_iter_ = centres, len(centres), iterations
+        self.labels_ = np.concatenate([labels for labels, _ in parts])
+        self.inertia_ = sum(sse for _, sse in parts)
+        self.sweep_, self.paper_k_ = candidates, paper_k
+        return self
+
+    def _seed(self, blocks: Blocks, report: Progress) -> tuple[np.ndarray, list[Candidate], int]:
+        rows, k, seed = sum(blocks.sizes), self.n_clusters, self.random_state % 2**31
+        fraction = max(SAMPLE_ROWS, SAMPLE_ROWS_PER_CLUSTER * (k or 0)) / rows
+        wanted = (k or 1) if self._as_paper else CANOPIES_PER_SEED * (k or ALWAYS)
+        report(0.0, "Finding local canopies")
+        mapped = blocks.map(LocalCanopies(fraction, seed, wanted, self._as_paper))
+        partitions = [partition for block in mapped for partition in block]
+        sample = np.concatenate([part.points for part in partitions], dtype=np.float64)
+        report(0.1, "Finding global canopies")
+        published = paper_seeds([part.paper for part in partitions], sample, None)
+        if self._as_paper:
+            if k is None:
+                return published, [], len(published)
+            return paper_seeds([part.fine for part in partitions], sample, k), [], len(published)
+        candidates = []
+        if k is None:
+            candidates = sweep(sample, rows, seed, lambda done, text: report(0.1 + done / 2, text))
+            k = recommend(candidates)
+        report(0.6, f"Seeding {k} clusters")
+        centres = seeds(global_survey([part.fine for part in partitions]), k, seed, 5)
+        weights = np.ones(len(sample))
+        if len(centres) < k:
+            centres = add_seeds(sample, weights, centres, k, np.random.default_rng(seed))
+        improve(sample, weights, centres, 5 if len(sample) < 10000 else 0, 1e-4, 1e-4, seed)
+        return centres, candidates, len(published)
+
+    def _iterate(
+        self, blocks: Blocks, centres: np.ndarray, report: Progress
+    ) -> tuple[np.ndarray, int]:
+        """Lloyd's algorithm: blocks map and combine their rows, and their totals are reduced."""
+        tolerance = PAPER_TOLERANCE if self._as_paper else TOLERANCE
+        for iteration in range(1, MAX_ITERATIONS + 1):
+            report(0.95 - 0.3 / np.sqrt(iteration), f"K-means, pass {iteration}")
+            totals = np.sum(blocks.map(partial(_total_block, centres)), axis=0)
+            order = np.argsort(-totals[:, WEIGHT], kind="stable")
+            order = order[totals[order, WEIGHT] > 0]
+            totals = totals[order]
+            steps = totals[:, :WEIGHT] / totals[:, WEIGHT, None]
+            centres = centres[order] + steps
+            if (steps * totals[:, :WEIGHT]).sum() <= tolerance * totals[:, SCATTER].sum():
+                break
+        return centres, iteration
+
+
+def _total_block(centres: np.ndarray, block: Block) -> np.ndarray:
+    points = as_points(block.points)
+    return add_up(points, np.ones(len(points)), centres, *label(points, centres))
+
+
+def _label_block(centres: np.ndarray, block: Block) -> tuple[np.ndarray, float]:
+    labels, distances = label(as_points(block.points), centres)
+    return labels, float(distances.sum())

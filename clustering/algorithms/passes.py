@@ -1,0 +1,78 @@
+"""The functions that the stream algorithms map over blocks. They run on Spark's executors."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .blocks import Block
+from .checks import as_points, require_finite
+from .clock import fade
+from .search import add_up, label
+
+
+class Assignment(NamedTuple):
+    totals: np.ndarray
+    outliers: np.ndarray
+    outlier_weights: np.ndarray
+    ssq: float
+
+
+def count_learnable(block: Block) -> int:
+    return len(block.points) if block.learn is None else int(block.learn.sum())
+
+
+def learnable(fraction: float, seed: int, block: Block) -> Block:
+    require_finite(block.points)
+    return (block if block.learn is None else block.take(block.learn)).sample(fraction, seed)
+
+
+def _learned(block: Block, oldest: float) -> np.ndarray | None:
+    """Which rows are learned; None for all."""
+    if block.times is None:
+        return block.learn
+    return block.times >= oldest if block.learn is None else (block.times >= oldest) & block.learn
+
+
+class Assign(NamedTuple):
+    """Totals the rows within reach of their nearest micro-cluster, and returns the others.
+
+    Rows from before `oldest` are left out. With `shapes`, the others are also scored against them.
+    """
+
+    centres: np.ndarray
+    reach: np.ndarray
+    now: float
+    half_life: float
+    oldest: float
+    shapes: np.ndarray | None
+
+    def __call__(self, block: Block) -> Assignment:
+        learned = _learned(block, self.oldest)
+        if learned is not None and not learned.all():
+            require_finite(block.points)
+            block = block.take(learned)
+        points = as_points(block.points)
+        if block.times is None:
+            weights = np.ones(len(points))
+        else:
+            weights = fade(block.times, self.now, self.half_life)
+        ssq = 0.0 if self.shapes is None else float(label(points, self.shapes)[1].sum())
+        labels, distances = label(points, self.centres)
+        rows = np.flatnonzero(distances > self.reach[labels])
+        outlier_weights, weights[rows] = weights[rows], 0
+        totals = add_up(points, weights, self.centres, labels, distances)
+        return Assignment(totals, points[rows].astype(np.float64), outlier_weights, ssq)
+
+
+def combine(parts: list[Assignment]) -> Assignment:
+    if len(parts) == 1:
+        return parts[0]
+    totals, outliers, weights, ssq = zip(*parts, strict=True)
+    return Assignment(sum(totals), np.concatenate(outliers), np.concatenate(weights), sum(ssq))
+
+
+def score(shapes: np.ndarray, oldest: float, block: Block) -> tuple[np.ndarray, float]:
+    """Every row's label, and the sum of squared distances of the learned rows."""
+    labels, distances = label(as_points(block.points), shapes)
+    learned = _learned(block, oldest)
+    return labels, float((distances if learned is None else distances[learned]).sum())

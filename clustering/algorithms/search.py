@@ -1,0 +1,217 @@
+"""The nearest-centre search and the per-centre totals, where nearly all time is spent."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .checks import LARGEST_VALUE, as_points, require_finite
+from .compiled import helper, kernel
+from .lanes import (
+    as_bits,
+    from_bits,
+    greater,
+    lesser,
+    load,
+    repeat,
+    store,
+    total,
+    transpose,
+    widen,
+)
+
+TILE = 16  # Points searched at once, one to a vector lane.
+GROUP = 5  # Centres compared with a tile at once; their sums just fit the registers.
+FAR = 1e38
+FAR_KEY = 0x7F000000
+
+# A row of totals holds the weighted sum of (point - centre), and then these three columns.
+WEIGHT, COUNT, SCATTER = -3, -2, -1
+
+
+def nearest(points: ArrayLike, centres: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's nearest centre (int32; the first, in a tie) and squared distance (float64).
+
+    >>> labels, distances = nearest([[0, 0], [4, 1]], [[0, 1], [4, 4]])
+    >>> labels.tolist(), distances.tolist()
+    ([0, 1], [1.0, 9.0])
+    """
+    centres = as_points(as_points(centres).astype(np.float64, copy=False))
+    points = as_points(points, centres.shape[1])
+    if not len(centres):
+        raise ValueError("There must be at least one centre.")
+    require_finite(centres)
+    return label(points, centres)
+
+
+def label(points: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`nearest`, for points that have been through `as_points` and float64 centres."""
+    labels, distances = np.empty(len(points), np.int32), np.empty(len(points))
+    # Any unusable value shows in the sum, which saves a pass over the points.
+    if not search(points, centres, labels, distances) < LARGEST_VALUE**2 / 4:
+        require_finite(points)
+    return labels, distances
+
+
+@helper
+def squared_distance(points: np.ndarray, i: int, centres: np.ndarray, j: int) -> float:
+    dimensions = points.shape[1]
+    sums = repeat(0.0, 4)
+    for axis in range(0, dimensions - 7, 8):
+        low = widen(load(points, i * dimensions + axis, 4))
+        high = widen(load(points, i * dimensions + axis + 4, 4))
+        low = low - load(centres, j * dimensions + axis, 4)
+        high = high - load(centres, j * dimensions + axis + 4, 4)
+        sums = sums + (low * low + high * high)
+    result = total(sums)
+    for axis in range(dimensions & -8, dimensions):
+        gap = points[i, axis] - centres[j, axis]
+        result += gap * gap
+    return result
+
+
+@helper
+def add_point(
+    totals: np.ndarray, points: np.ndarray, i: int, centres: np.ndarray, j: int, weight: float
+) -> None:
+    """Add point i's weight, count and weighted offset from centre j to row j of the totals."""
+    dimensions, width = points.shape[1], totals.shape[1]
+    for axis in range(0, dimensions - 7, 8):
+        gap = widen(load(points, i * dimensions + axis, 8)) - load(
+            centres, j * dimensions + axis, 8
+        )
+        store(totals, j * width + axis, load(totals, j * width + axis, 8) + gap * repeat(weight, 8))
+    for axis in range(dimensions & -8, dimensions):
+        totals[j, axis] += (points[i, axis] - centres[j, axis]) * weight
+    totals[j, WEIGHT] += weight
+    totals[j, COUNT] += 1
+
+
+@helper
+def _fill_tile(
+    points: np.ndarray, start: int, origin: np.ndarray, rows: np.ndarray, tile: np.ndarray
+) -> None:
+    """Put the next points, less the origin, into the columns of `tile`. The last one repeats."""
+    dimensions, padded = points.shape[1], rows.shape[1]
+    for lane in range(TILE):
+        i = min(start + lane, len(points) - 1)
+        for axis in range(0, dimensions - 7, 8):
+            centred = load(points, i * dimensions + axis, 8) - load(origin, axis, 8)
+            store(rows, lane * padded + axis, centred)
+        for axis in range(dimensions & -8, dimensions):
+            rows[lane, axis] = points[i, axis] - origin[axis]
+    for axis in range(0, padded, 8):
+        transpose(rows, axis, tile, axis * TILE)
+        transpose(rows, 8 * padded + axis, tile, axis * TILE + 8)
+
+
+@helper
+def _rank_tile(
+    tile: np.ndarray, scaled: np.ndarray, mask: int, winners: np.ndarray, margins: np.ndarray
+) -> None:
+    """Find each lane's nearest centre in float32, and by how much more than rounding it won.
+
+    A row of `scaled` is -2c and then |c|², so that |x - c|² costs one multiply-add per dimension.
+    A centre's index replaces the low bits (`mask`) of its distance; comparing these keys as
+    integers then tracks the winner with no extra work.
+    """
+    dimensions = scaled.shape[1] - 1
+    norms = repeat(np.float32(0), TILE)
+    for axis in range(dimensions):
+        x = load(tile, axis * TILE, TILE)
+        norms = norms + x * x
+    high_bits = repeat(np.int32(~mask), TILE)
+    best = second = repeat(np.int32(FAR_KEY), TILE)
+    for j in range(0, len(scaled), GROUP):
+        a = b = c = d = e = norms
+        for axis in range(dimensions + 1):  # The tile's last row is all ones.
+            x = load(tile, axis * TILE, TILE)
+            a = a + x * repeat(scaled[j, axis], TILE)
+            b = b + x * repeat(scaled[j + 1, axis], TILE)
+            c = c + x * repeat(scaled[j + 2, axis], TILE)
+            d = d + x * repeat(scaled[j + 3, axis], TILE)
+            e = e + x * repeat(scaled[j + 4, axis], TILE)
+        index = j
+        for distances in (a, b, c, d, e):
+            key = (as_bits(distances) & high_bits) | repeat(np.int32(index), TILE)
+            second = lesser(second, greater(best, key))
+            best = lesser(best, key)
+            index += 1
+    rounding = (np.sqrt(dimensions) + 2) * 2.0**-22
+    doubt = norms * repeat(np.float32(4 * rounding), TILE) + repeat(np.float32(1e-30), TILE)
+    doubt = doubt + from_bits(second) * repeat(np.float32(rounding + mask * 2.0**-21), TILE)
+    store(winners, 0, best & repeat(np.int32(mask), TILE))
+    store(margins, 0, from_bits(second) - from_bits(best) - doubt)
+
+
+@kernel
+def search(
+    points: np.ndarray, centres: np.ndarray, labels: np.ndarray, distances: np.ndarray
+) -> float:
+    """Fill in labels and squared distances, and return the distances' sum.
+
+    Centres are ranked in float32. Where that is too close to call, they are ranked again in
+    float64, so the answer is that of a float64 search whatever the data's offset and scale.
+    """
+    (n, dimensions), k = points.shape, len(centres)
+    if n == 0:
+        return 0.0
+    origin = np.zeros(dimensions, points.dtype)
+    for step in range(8):
+        for axis in range(dimensions):
+            origin[axis] += points[step * n // 8, axis] / 8
+    scaled = np.zeros((-(-k // GROUP) * GROUP, dimensions + 1), np.float32)
+    largest = 0.0
+    for j in range(k):
+        norm = 0.0
+        for axis in range(dimensions):
+            offset = centres[j, axis] - origin[axis]
+            scaled[j, axis] = -2 * offset
+            norm += offset * offset
+        scaled[j, dimensions] = norm
+        largest = max(largest, norm)
+    for j in range(k, len(scaled)):
+        scaled[j, dimensions] = FAR
+    mask = 1
+    while mask < len(scaled):
+        mask += mask + 1
+
+    padded = -(-dimensions // 8) * 8
+    rows = np.zeros((TILE, padded), np.float32)
+    tile = np.zeros((padded + 1, TILE), np.float32)
+    winners, margins = np.zeros(TILE, np.int32), np.zeros(TILE, np.float32)
+    overall = 0.0
+    for start in range(0, n, TILE):
+        _fill_tile(points, start, origin, rows, tile)
+        store(tile, dimensions * TILE, repeat(np.float32(1), TILE))
+        _rank_tile(tile, scaled, mask, winners, margins)
+        for lane in range(min(TILE, n - start)):
+            i, winner = start + lane, min(winners[lane], k - 1)
+            distance = squared_distance(points, i, centres, winner)
+            if not (margins[lane] > 0 and largest < 1e30):
+                for j in range(k):
+                    other = squared_distance(points, i, centres, j)
+                    if other < distance or (other == distance and j < winner):
+                        winner, distance = j, other
+            labels[i], distances[i] = winner, distance
+            overall += distance
+    return overall
+
+
+@kernel
+def add_up(
+    points: np.ndarray,
+    weights: np.ndarray,
+    centres: np.ndarray,
+    labels: np.ndarray,
+    distances: np.ndarray,
+) -> np.ndarray:
+    """Totals for each centre, (k, dimensions + 3). Totals of separate blocks add up.
+
+    Rows of weight 0 are skipped. Summing offsets from the centre, not the points themselves,
+    keeps the spread exact far from the origin.
+    """
+    totals = np.zeros((len(centres), points.shape[1] + 3))
+    for i in range(len(points)):
+        if weights[i] > 0:
+            add_point(totals, points, i, centres, labels[i], weights[i])
+            totals[labels[i], SCATTER] += weights[i] * distances[i]
+    return totals

@@ -1,0 +1,82 @@
+"""The macro step: from weighted micro-clusters to shapes that keep their identity."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .kmeans import add_seeds, improve, kmeans, lloyd
+from .pairs import ward
+from .search import label
+
+# A shape is only given up for another that lowers the micro-clusters' cost by this share.
+MARGIN = 0.02
+TOLERANCE = 1e-3
+FIRST_STARTS = 5
+PAPER_DRAWS = 3000
+
+
+class Shapes(NamedTuple):
+    centres: np.ndarray
+    weights: np.ndarray
+    ids: np.ndarray
+    issued: int  # The highest id so far
+
+    @classmethod
+    def none(cls, dimensions: int) -> "Shapes":
+        return cls(np.zeros((0, dimensions)), np.zeros(0), np.zeros(0, np.int64), 0)
+
+    def followed_by(self, centres: np.ndarray, weights: np.ndarray, ids: np.ndarray) -> "Shapes":
+        """The next shapes. Those of no weight are dropped, and those with id 0 get a new one."""
+        if weights.all() and ids.all():
+            return Shapes(centres, weights, ids, self.issued)
+        kept = weights > 0
+        ids = ids[kept]
+        new = np.flatnonzero(ids == 0)
+        ids[new] = self.issued + 1 + np.arange(len(new))
+        return Shapes(centres[kept], weights[kept], ids, self.issued + len(new))
+
+
+def follow(
+    shapes: Shapes, points: np.ndarray, weights: np.ndarray, k: int, seed: int, retire: bool
+) -> Shapes:
+    """Let the shapes drift to fit the points, and replace one where that is clearly better.
+
+    The replacement takes the old shape's position, and a new id unless `retire` is false.
+    """
+    centres, ids, patience = shapes.centres.copy(), shapes.ids, 1
+    if len(centres) != k:
+        centres, ids = _resize(shapes, points, weights, k, seed)
+        patience = k if len(centres) != len(shapes.centres) else 1
+    _, masses, moved = improve(points, weights, centres, patience, MARGIN, TOLERANCE, seed)
+    return shapes.followed_by(centres, masses, ids * (1 - moved) if retire else ids)
+
+
+def _resize(
+    shapes: Shapes, points: np.ndarray, weights: np.ndarray, k: int, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    centres, masses = shapes.centres.copy(), shapes.weights.copy()
+    if len(centres) > k:
+        ward(centres, masses, k)
+        return centres[masses > 0], shapes.ids[masses > 0]
+    if len(centres):
+        new = add_seeds(points, weights, centres, k, np.random.default_rng(seed))[len(centres) :]
+        # A shape that would lose all its points to new ones becomes the nearest of them.
+        used = label(points, np.concatenate([centres, new]))[0]
+        for idle in np.setdiff1d(np.arange(len(centres)), used)[: len(new)]:
+            heir = label(centres[idle, None], new)[0][0]
+            centres[idle], new = new[heir], np.delete(new, heir, axis=0)
+    else:
+        new = kmeans(points, weights, k, seed, FIRST_STARTS)
+    return np.concatenate([centres, new]), np.pad(shapes.ids, (0, len(new)))
+
+
+def redraw(
+    shapes: Shapes, points: np.ndarray, counts: np.ndarray, weights: np.ndarray, k: int, seed: int
+) -> Shapes:
+    """The paper's macro step: k-means on draws by count, from random seeds. All shapes are new."""
+    rng, odds = np.random.default_rng(seed), counts / counts.sum()
+    draws = rng.multinomial(PAPER_DRAWS, odds).astype(np.float64)
+    centres = points[rng.choice(len(points), min(k, len(points)), replace=False, p=odds)]
+    lloyd(points, draws, centres, np.zeros(len(points), np.int32), 0.0)
+    masses = np.bincount(label(points, centres)[0], weights, len(centres))
+    return shapes.followed_by(centres, masses, np.zeros(len(centres), np.int64))

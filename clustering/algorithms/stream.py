@@ -1,0 +1,223 @@
+"""The path of a batch through a stream model: start up, assign, place outliers, find shapes."""
+
+from abc import ABC, abstractmethod
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import passes
+from .blocks import Block, Blocks, LocalBlocks
+from .checks import as_points, as_times, require_finite
+from .clock import LATE_HALF_LIVES, OLDEST_HALF_LIVES, Clock, fade, in_steps
+from .kmeans import add_seeds, lloyd
+from .micro import COUNT, DENSITY, REACH, Summary, absorb, settle
+from .search import COUNT as TOTAL_COUNT
+from .search import WEIGHT, label
+from .shapes import Shapes, follow, redraw
+from .state import StreamState
+
+START_ROWS = 3000  # The paper's minInitPoints
+START_TOLERANCE = 1e-3
+
+
+class BatchResult(NamedTuple):
+    """What `learn` did.
+
+    labels : each row's position in `cluster_centers_` after learning; -1 if there is no shape yet.
+    ssq_before, ssq_after : the learned rows' squared distances to their nearest shape, summed.
+        The first batch has no shapes before it.
+    created, merged, deleted : micro-clusters.
+    """
+
+    labels: np.ndarray
+    learned: int
+    ssq_before: float | None
+    ssq_after: float
+    created: int
+    merged: int
+    deleted: int
+
+    @property
+    def scored(self) -> int:
+        return self.learned
+
+
+class Rules(NamedTuple):
+    """Where the algorithms and their presets differ."""
+
+    capacity: int
+    fade_density: bool
+    fade_shape: bool  # Mean and spread fade with the density
+    by_ward: bool  # Or else the closest pair is merged
+
+
+class _Update(NamedTuple):
+    learned: int = 0
+    ssq: float = 0.0
+    oldest: float = np.inf  # Rows before this time were not learned.
+    changes: tuple[int, ...] = (0, 0, 0)
+
+
+class StreamModel(StreamState, ABC):
+    @abstractmethod
+    def _rules(self) -> Rules: ...
+
+    @abstractmethod
+    def _stale(self, table: np.ndarray, batch_weight: float) -> np.ndarray:
+        """The slots that may be deleted to make room, first to go first."""
+
+    def partial_fit(self, X: ArrayLike, times: ArrayLike | None = None) -> Self:
+        """Learn rows (n, dimensions), and update the shapes.
+
+        `times` are in the unit of `half_life`. Without them, each call is one tick. Rows that
+        span several half-lives are learned oldest first, as several batches.
+        """
+        points = as_points(X, self._shapes.centres.shape[1] or None)
+        if not len(points):
+            return self
+        if times is None:
+            if len(points) > START_ROWS * 5:
+                require_finite(points)  # Or an error would count rows from its block's start.
+            self._update(LocalBlocks.cut(Block(points)), None, scoring=False)
+            return self
+        times = as_times(times, len(points))
+        require_finite(points)
+        for step in in_steps(points, times, self.half_life):
+            median = float(np.median(step.times))  # type: ignore[arg-type]
+            self._update(LocalBlocks.cut(step), median, scoring=False)
+        return self
+
+    def learn(self, blocks: Blocks, median_time: float | None) -> BatchResult:
+        """Learn one batch, in two maps over its blocks, and label all its rows.
+
+        `median_time` is the median time of the rows to be learned, or None for one tick.
+        """
+        first, expected = not self.n_seen_, self._shapes.centres.shape[1]
+        if not sum(blocks.sizes):
+            return BatchResult(np.zeros(0, np.int32), 0, None if first else 0.0, 0.0, 0, 0, 0)
+        if not first and blocks.dimensions != expected:
+            raise ValueError(f"Points have {blocks.dimensions} dimensions; expected {expected}.")
+        if median_time is not None:
+            median_time = float(as_times(median_time, 1)[0])
+        update = self._update(blocks, median_time, scoring=not first)
+        if not self.n_seen_:
+            return BatchResult(np.full(sum(blocks.sizes), -1, np.int32), 0, None, 0.0, 0, 0, 0)
+        scores = blocks.map(partial(passes.score, self._shapes.centres, update.oldest))
+        return BatchResult(
+            np.concatenate([labels for labels, _ in scores]),
+            update.learned,
+            None if first else update.ssq,
+            sum(ssq for _, ssq in scores) if update.learned else 0.0,
+            *update.changes,
+        )
+
+    def _update(self, blocks: Blocks, median: float | None, scoring: bool) -> _Update:
+        shapes = self._shapes.centres if scoring else None
+        if self.provisional_:
+            update = self._start(blocks, median, shapes)
+        else:
+            update = self._advance(blocks, median, shapes)
+        if update.learned:
+            self.n_seen_ += update.learned
+            self._batches += 1
+            self._find_shapes()
+        return update
+
+    def _start(self, blocks: Blocks, median: float | None, shapes: np.ndarray | None) -> _Update:
+        """Buffer the batch; or, once there are enough rows, make the first micro-clusters."""
+        rows = sum(blocks.sizes)
+        if rows > 2 * START_ROWS:
+            rows = sum(blocks.map(passes.count_learnable))
+        fraction = min(1.0, 2 * START_ROWS / max(rows, 1))
+        parts = blocks.map(partial(passes.learnable, fraction, self.random_state))
+        points = as_points(np.concatenate([part.points for part in parts]))
+        if not len(points):
+            return _Update()
+        now = self._clock.now + 1 if median is None else median
+        times = np.concatenate(
+            [np.full(len(part.points), now) if part.times is None else part.times for part in parts]
+        )
+        all_points = np.concatenate([self._buffer, points]) if self.n_seen_ else points
+        all_times = np.concatenate([self._buffer_times, times])
+        if self.n_seen_ and median is not None:
+            # The clock is free to go back, and to go forward as far as most of the rows have.
+            now = min(now, max(self._clock.now + self.half_life, float(np.median(all_times))))
+        self._clock, self._began = Clock(now), float(all_times.min())
+        if not self.n_seen_:
+            self._shapes = Shapes.none(points.shape[1])
+        if len(all_points) < START_ROWS:
+            self._buffer, self._buffer_times = all_points, all_times
+            ssq = 0.0 if shapes is None else float(label(points, shapes)[1].sum())
+            return _Update(len(points), ssq, -np.inf)
+
+        centres = self._first_centres(all_points.astype(np.float64), all_times)
+        assign = passes.Assign(
+            centres, np.full(len(centres), np.inf), now, self.half_life, -np.inf, shapes
+        )
+        totals, _, _, ssq = passes.combine(blocks.map(assign))
+        learned = int(totals[:, TOTAL_COUNT].sum())
+        if self.n_seen_:
+            totals += assign(Block(self._buffer, self._buffer_times)).totals
+        used = totals[:, WEIGHT] > 0
+        self._summary = Summary.around(centres[used], self._rules().capacity)
+        self._size = int(used.sum())
+        self._next_id = self._size + 1
+        self._buffer, self._buffer_times = self._buffer[:0], self._buffer_times[:0]
+        self._apply(totals[used], centres[:0], np.zeros(0), 0.0)
+        return _Update(learned, ssq, -np.inf, (self._size, 0, 0))
+
+    def _first_centres(self, points: np.ndarray, times: np.ndarray) -> np.ndarray:
+        weights = fade(times, self._clock.now, self.half_life)
+        rng = np.random.default_rng(self.random_state)
+        centres = add_seeds(points, weights, points[:0], self.n_micro_clusters, rng)
+        lloyd(points, weights, centres, np.zeros(len(points), np.int32), START_TOLERANCE)
+        return centres
+
+    def _advance(self, blocks: Blocks, median: float | None, shapes: np.ndarray | None) -> _Update:
+        means, table = self._summary.means[: self._size], self._summary.table[:, : self._size]
+        if median is None:
+            clock, elapsed = Clock(self._clock.now + 1), 1.0
+        else:
+            clock, elapsed = self._clock.towards(median, self.half_life, table[DENSITY].sum())
+        oldest = clock.now - LATE_HALF_LIVES * self.half_life
+        assign = passes.Assign(means, table[REACH], clock.now, self.half_life, oldest, shapes)
+        totals, outliers, weights, ssq = passes.combine(blocks.map(assign))
+        learned = int(totals[:, TOTAL_COUNT].sum()) + len(outliers)
+        if not learned:
+            return _Update()
+        self._clock = clock
+        return _Update(learned, ssq, oldest, self._apply(totals, outliers, weights, elapsed))
+
+    def _apply(
+        self, totals: np.ndarray, outliers: np.ndarray, weights: np.ndarray, elapsed: float
+    ) -> tuple[int, ...]:
+        """Bring the micro-clusters up to date. Returns the numbers created, merged and deleted."""
+        rules, (means, table, ledger) = self._rules(), self._summary
+        factor = 0.5 ** min(elapsed / self.half_life, OLDEST_HALF_LIVES)
+        fades = (factor if rules.fade_density else 1.0, factor if rules.fade_shape else 1.0)
+        stamp = self._clock.now - self._began
+        weight = float(totals[:, WEIGHT].sum() + weights.sum())
+        self._clock = self._clock.after(weight)
+        fresh = absorb(means, table, self._size, totals, *fades, stamp)
+        stale = self._stale(table[:, : self._size], weight)
+        self._size, *changes = settle(
+            *(means, table, ledger, self._size, fresh, outliers, weights, stale),
+            *(self._next_id, stamp, self.n_micro_clusters, rules.by_ward),
+        )
+        self._next_id += changes[0]
+        return tuple(changes)
+
+    def _find_shapes(self) -> None:
+        k, seed = self.n_clusters, (self.random_state * 1_000_003 + self._batches) % 2**31
+        if self.provisional_:
+            points = self._buffer.astype(np.float64)
+            weights = fade(self._buffer_times, self._clock.now, self.half_life)
+            self._shapes = follow(self._shapes, points, weights, k, seed, retire=False)
+            return
+        means, table = self._summary.means[: self._size], self._summary.table[:, : self._size]
+        if self._as_paper:
+            self._shapes = redraw(self._shapes, means, table[COUNT], table[DENSITY], k, seed)
+        else:
+            self._shapes = follow(self._shapes, means, table[DENSITY], k, seed, retire=True)

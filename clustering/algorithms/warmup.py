@@ -1,0 +1,14 @@
+"""Compile every kernel, or load it from the cache, before real work arrives."""
+
+import numpy as np
+
+from .daclustream import DACluStream
+from .mvc import MVCKMeans
+from .stream import START_ROWS
+
+
+def warm(dimensions: int = 24) -> None:
+    """Run each algorithm on a few rows. The compiled kernels serve every dimension."""
+    points = np.random.default_rng(0).random((START_ROWS, dimensions), np.float32)
+    DACluStream(2, 4).partial_fit(points).partial_fit(points)
+    MVCKMeans(2).fit(points[:50])
