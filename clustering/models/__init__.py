@@ -1,5 +1,5 @@
-from clustering.models.analyses import Analysis
+from clustering.models.analyses import Analysis, ScoredDate
 from clustering.models.live import Batch, LabelBlock, LiveModel, Snapshot
 from clustering.models.shapes import Shape
 
-__all__ = ["Analysis", "Batch", "LabelBlock", "LiveModel", "Shape", "Snapshot"]
+__all__ = ["Analysis", "Batch", "LabelBlock", "LiveModel", "ScoredDate", "Shape", "Snapshot"]
