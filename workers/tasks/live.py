@@ -25,7 +25,7 @@ def nudge(stream_id: int) -> None:
         advance.apply_async([stream_id], retry=False)
 
 
-@shared_task(queue="live")
+@shared_task
 def advance(stream_id: int) -> None:
     """Take one turn at a stream's work. Safe to repeat, and to run on several workers."""
     from clustering.live import learn_next

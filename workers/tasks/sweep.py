@@ -9,7 +9,7 @@ from workers import readiness
 from workers.tasks import live
 
 
-@shared_task(queue="live")
+@shared_task
 def sweep() -> None:
     readiness.prepare()
     frames = InboxFrame.objects.filter(stream=OuterRef("pk"), error="")

@@ -1,0 +1,71 @@
+"""Sending frames to a stream in this process, and looking at what it then holds."""
+
+import itertools
+import json
+
+import numpy as np
+from django.db import transaction
+
+from clustering.engine import LocalEngine
+from clustering.live import learn_next
+from dashboard.ingest import accept
+from metering import inbox
+from metering.days import Status
+from metering.localtime import to_date
+from metering.models import Stream
+from metering.store import meter_days, meter_names, read_days, stored_keys
+
+EVENING = [0.2] * 18 + [1.5] * 3 + [0.2] * 3
+MORNING = [0.2] * 6 + [1.5] * 3 + [0.2] * 15
+
+_numbers = itertools.count()
+
+
+def new_stream(timezone="UTC", **settings):
+    return Stream.objects.create(name=f"stream-{next(_numbers)}", timezone=timezone, **settings)
+
+
+def reading(start, kwh, minutes=60, meter="m", **more):
+    return {"meter": meter, "start": start, "minutes": minutes, "kwh": kwh, **more}
+
+
+def offer(stream, *readings, frame_id=None):
+    """Put one frame in the inbox, and return its reply."""
+    frame = {"id": frame_id or f"f{next(_numbers)}", "readings": readings}
+    return accept(stream, [(json.dumps(frame).encode(), False)])[0]
+
+
+def send(stream, *readings, frame_id=None):
+    """Offer a frame and merge the inbox."""
+    reply = offer(stream, *readings, frame_id=frame_id)
+    merge_inbox(stream)
+    return reply
+
+
+def merge_inbox(stream):
+    with inbox.importing(stream):
+        assert not stream.inbox.exists()
+
+
+def learn_all(stream):
+    with transaction.atomic():
+        while learn_next(stream, LocalEngine()):
+            pass
+
+
+def days(stream):
+    """Each stored day's summary, by meter id and ISO date."""
+    names = meter_names(stream)
+    return {
+        (names[day["meter"]], to_date(day["date"]).isoformat()): day
+        for page in read_days(stream, stored_keys(stream))
+        for day in page.summary
+    }
+
+
+def statuses(stream):
+    return [Status(day["status"]).label for day in days(stream).values()]
+
+
+def curves(stream, curve, meter="m"):
+    return meter_days(stream, stream.meters.get(name=meter).number, curve).kw.astype(np.float64)
