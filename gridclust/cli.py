@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 APPS = ("gridclust", "metering", "clustering", "dashboard")
-NEED_NO_STACK = {"up", "restore", "secrets", "check", "makemigrations", "help", "version"}
+NEED_NO_STACK = {"up", "restore", "check", "makemigrations", "help", "version"}
 
 
 def main() -> None:

@@ -33,6 +33,10 @@ REDIS_URL = _url("REDIS_URL", "redis://", "rediss://")
 SPARK_MASTER_URL = _url("SPARK_MASTER_URL", "spark://", "local") or None
 SITE_URL = _url("SITE_URL", "http://", "https://").rstrip("/") or "http://127.0.0.1:8000"
 PUBLIC_URL = _url("PUBLIC_URL", "http://", "https://").rstrip("/")
+# The live stream and analyses each hold their Spark cores for good, so neither may take them all.
+SPARK_CORES = _variables.get("SPARK_CORES") or str(max(1, (os.cpu_count() or 1) // 2))
+if not SPARK_CORES.isdecimal() or not int(SPARK_CORES):
+    raise ImproperlyConfigured("SPARK_CORES must be a whole number above 0")
 ENGINE = "spark" if SPARK_MASTER_URL else "local"
 UPLOAD_DIR = HOME.folder("uploads") if DATABASE_URL else HOME.path / "uploads"
 
@@ -154,6 +158,10 @@ LOGGING = {
     "root": {"handlers": ["stderr"], "level": _variables.get("LOG_LEVEL", "").upper() or "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "NOTSET"},
-        "django.request": {"level": "ERROR"},  # A 404 or a refused token is not news.
+        # A 404, a refused token or a 503 while starting is not news.
+        "django.request": {
+            "level": "ERROR",
+            "filters": [lambda record: getattr(record, "status_code", None) != 503],
+        },
     },
 }

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from gridclust.home import Home, StackError
 from gridclust.stack import downloads
-from gridclust.stack.ports import LOOPBACK, free_port
+from gridclust.stack.ports import LOOPBACK, free_port, is_listening
 from gridclust.stack.service import Service
+from gridclust.stack.supervisor import Supervisor
 
-MAX_CORES = 16
+MAX_CORES = 8  # Each is an executor, with a JVM of its own.
 # The master and workers only pass messages, so a quick start matters more than fast code.
 DAEMON_OPTIONS = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1"
 
@@ -25,47 +26,52 @@ def driver_environment() -> dict[str, str]:
     return {"SPARK_HOME": str(Path(pyspark.origin).parent), "JAVA_HOME": str(downloads.java_home())}
 
 
-def closed_cluster() -> dict[str, str]:
-    """Settings that admit only the processes that can read them."""
-    return {
+def closed_cluster(secret: str) -> str:
+    """A spark-defaults.conf that admits only the processes that can read it."""
+    options = {
         "spark.authenticate": "true",
-        "spark.authenticate.secret": secrets.token_hex(32),
+        "spark.authenticate.secret": secret,
+        # A worker that has lost its master keeps trying at the short interval.
+        "spark.worker.initialRegistrationRetries": "1000",
+        "spark.worker.maxRegistrationRetries": "1001",
         "spark.master.rest.enabled": "false",
         # A master's or worker's web page cannot be turned off, so it demands a token signed with
         # a key that is used for nothing else.
         "spark.ui.filters": "org.apache.spark.ui.JWSFilter",
         "spark.org.apache.spark.ui.JWSFilter.param.secretKey": secrets.token_urlsafe(48),
     }
+    return "".join(f"{name} {value}\n" for name, value in options.items())
 
 
 class SparkCluster:
     def __init__(self, home: Home, workers: int = 2) -> None:
         self._home = home
-        port = free_port()
-        self.url = f"spark://{LOOPBACK}:{port}"
+        self._port = free_port()
+        self.url = f"spark://{LOOPBACK}:{self._port}"
         # The live stream and analyses may each use the whole machine, spread over all workers.
-        executor_cores = math.ceil(min(os.cpu_count() or 1, MAX_CORES) / workers)
-        defaults = closed_cluster() | {
-            "spark.cores.max": executor_cores * workers,
-            "spark.executor.cores": executor_cores,
-            "spark.executor.memory": "2g",
-            "spark.driver.host": LOOPBACK,
-            "spark.worker.cleanup.enabled": "true",
-        }
-        text = "".join(f"{name} {value}\n" for name, value in defaults.items())
+        cores_each = math.ceil(min(os.cpu_count() or 1, MAX_CORES) / workers)
+        text = closed_cluster(secrets.token_hex(32))
         shutil.rmtree(home.path / "spark", ignore_errors=True)
         self._scratch = home.folder("spark")
         self.environment = driver_environment() | {
             "SPARK_CONF_DIR": str(home.write("spark-defaults.conf", text).parent),
+            "SPARK_CORES": str(cores_each * workers),
             "SPARK_LOCAL_IP": LOOPBACK,
             "SPARK_LOCAL_HOSTNAME": LOOPBACK,
             "SPARK_LOCAL_DIRS": str(self._scratch),
         }
-        resources = ["--cores", str(2 * executor_cores), "--memory", "4g"]
-        self.services = [self._daemon("spark-master", "master.Master", "--port", str(port))] + [
+        resources = ["--cores", str(2 * cores_each), "--memory", f"{cores_each}g"]
+        self._master = self._daemon("spark-master", "master.Master", "--port", str(self._port))
+        self._workers = [
             self._daemon(f"spark-worker-{number}", "worker.Worker", *resources, self.url)
             for number in range(1, workers + 1)
         ]
+
+    def start(self, supervisor: Supervisor) -> None:
+        supervisor.start(self._master)
+        # A worker that finds no master waits up to 15 s before it tries again.
+        supervisor.wait_until(lambda: is_listening(self._port), "The Spark master")
+        supervisor.start(*self._workers)
 
     def _daemon(self, name: str, main_class: str, *arguments: str) -> Service:
         return Service(

@@ -1,5 +1,6 @@
 """`gridclust up`: the order in which the stack starts."""
 
+import os
 import sys
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
@@ -16,24 +17,25 @@ from gridclust.stack.accounts import login_hint, set_up_database
 from gridclust.stack.ports import LOOPBACK, require_free
 from gridclust.stack.service import Service
 from gridclust.stack.stores import start_stores
-from gridclust.stack.supervisor import Supervisor
+from gridclust.stack.supervisor import Supervisor, say
 
 SOURCE_ROOT = Path(__file__).parents[2]
 
 
 def run_stack(home: Home, port: int, with_spark: bool, with_demo: bool) -> None:
     """Run until interrupted."""
+    os.umask(0o077)  # Also for the children's files and sockets.
     with home.claim(), Supervisor(home) as supervisor:
         require_free(port)
         site = f"http://{LOOPBACK}:{port}"
         addresses = start_stores(supervisor, settings.DATABASE_URL, settings.REDIS_URL)
         addresses |= {"SITE_URL": site, "SPARK_MASTER_URL": settings.SPARK_MASTER_URL or ""}
         environment = {"GRIDCLUST_HOME": str(home.path)}
+        cluster = None
         if settings.SPARK_MASTER_URL:
             environment |= spark.driver_environment()
         elif with_spark:
             cluster = spark.SparkCluster(home)
-            supervisor.start(*cluster.services)
             addresses["SPARK_MASTER_URL"] = cluster.url
             environment |= cluster.environment
 
@@ -52,10 +54,14 @@ def run_stack(home: Home, port: int, with_spark: bool, with_demo: bool) -> None:
         set_up_database(home)
         home.publish(addresses)
 
+        if not Path(os.environ["NUMBA_CACHE_DIR"]).exists():
+            say("Compiling the clustering kernels, which only the first start does ...")
         # What the first plot needs goes first, and has the cores to itself.
         supervisor.start(
             command("live", "work", "live"), command("web", "serve", "--port", str(port))
         )
+        if cluster:
+            cluster.start(supervisor)
         login = login_hint(home)
         connection.close()
         connection.close_pool()  # type: ignore[attr-defined]

@@ -1,6 +1,8 @@
+import warnings
 from argparse import ArgumentParser
 from typing import Any
 
+from celery.exceptions import SecurityWarning
 from django.core.management import BaseCommand
 
 from gridclust.celery import QUEUES, app
@@ -14,6 +16,8 @@ class Command(BaseCommand):
         parser.add_argument("queue", choices=QUEUES)
 
     def handle(self, *args: Any, queue: str, **options: Any) -> None:
+        # Celery's warning about root is for pickled tasks, and this app takes only JSON.
+        warnings.simplefilter("ignore", SecurityWarning)
         app.worker_main(
             [
                 *("--quiet", "worker", f"--queues={queue}", f"--hostname={queue}@%h"),

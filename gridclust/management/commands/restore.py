@@ -1,0 +1,31 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError
+
+from gridclust.stack.backups import restore
+from gridclust.stack.postgres import Postgres
+from gridclust.stack.supervisor import Supervisor
+
+
+class Command(BaseCommand):
+    help = "Load a backup into a new GRIDCLUST_HOME or an empty database."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path)
+
+    def handle(self, *args: Any, file: Path, **options: Any) -> None:
+        if not file.is_file():
+            raise CommandError(f"There is no file {file}.")
+        if settings.DATABASE_URL:
+            restore(settings.DATABASE_URL, file.resolve())
+        else:
+            with settings.HOME.claim(), Supervisor(settings.HOME) as supervisor:
+                postgres = Postgres(settings.HOME)
+                supervisor.start(postgres.service)
+                supervisor.wait_until(postgres.is_ready, "Postgres")
+                restore(postgres.url, file.resolve())
+        self.stdout.write(f"Restored {file}. Start it with `gridclust up`.")
