@@ -5,11 +5,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from metering.frames.rows import FrameError, FrameId, Rows, check_size, parse_stamps
+from metering.frames.rows import FrameError, FrameId, Rows, check_size, factorise, parse_stamps
 from metering.readings import Readings
 
 MAX_EXPANDED_BYTES = 256 << 20
 
+_EXPANDS = f"the frame expands past {MAX_EXPANDED_BYTES >> 20} MiB; split it"
 _REQUIRED = ("meter", "start", "minutes", "kwh")
 _OPTIONAL = ("channel", "register", "estimated", "id")
 _FILE_MAGIC = b"ARROW1"
@@ -37,7 +38,7 @@ def _open(data: bytes) -> pa.Table:
     words = np.frombuffer(data, "<i8", len(data) // 8)
     declared = words[:-1][np.isin(words[1:] & 0xFFFFFFFF, _CODEC_MAGIC)]
     if declared[(declared > 0) & (declared < 1 << 44)].sum() > MAX_EXPANDED_BYTES:
-        raise FrameError(f"the frame expands past {MAX_EXPANDED_BYTES >> 20} MiB; split it")
+        raise FrameError(_EXPANDS)
     table = (pa.ipc.open_file if is_file else pa.ipc.open_stream)(data).read_all()
     table.validate(full=True)
     return table
@@ -90,11 +91,17 @@ def _words(array: pa.Array, name: str, default: str) -> tuple[np.ndarray, np.nda
     kind = array.type.value_type if types.is_dictionary(array.type) else array.type
     if kind not in (pa.string(), pa.large_string(), pa.string_view()):
         raise TypeError(f"column {name} must be text, not {kind}")
+    if kind == pa.string_view():
+        # Views can repeat one long text at no cost to the sender, so add up their lengths first.
+        views = array.dictionary if types.is_dictionary(array.type) else array
+        lengths = np.frombuffer(views.buffers()[1], "<u4", 4 * len(views))[::4]
+        if lengths.sum(dtype=np.int64) > MAX_EXPANDED_BYTES:
+            raise FrameError(_EXPANDS)
     coded = array.dictionary_encode()
-    # Views can repeat one long text at no cost to the sender, so cut each before keeping it.
-    words = [default if (w := word.as_py()) is None else w[:256] for word in coded.dictionary]
-    distinct, code = np.unique(np.array([*words, default], object), return_inverse=True)
-    return distinct, code[coded.indices.cast(pa.int64()).fill_null(len(words)).to_numpy()]
+    words = coded.dictionary.cast(pa.large_string())
+    distinct, code = factorise([*words.fill_null(default).to_numpy(zero_copy_only=False), default])
+    rows = coded.indices.cast(pa.int64()).fill_null(len(words)).to_numpy()
+    return np.array(distinct, object), code[rows]
 
 
 def _numbers(array: pa.Array, name: str) -> np.ndarray:

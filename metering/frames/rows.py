@@ -1,8 +1,9 @@
 """A frame's `readings`, as columns: what both encodings are read into."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from metering.validation import MAX_MINUTES
 
 MAX_FRAME_VALUES = 1_000_000
 
+T = TypeVar("T", bound=Hashable)
 FrameId = str | int | float | None
 
 
@@ -30,6 +32,13 @@ def check_size(values: int, frame_id: FrameId) -> None:
             f"the frame has {values:,} values and the limit is {MAX_FRAME_VALUES:,}; split it",
             frame_id,
         )
+
+
+def factorise(items: Iterable[T]) -> tuple[list[T], np.ndarray]:
+    """The distinct items, and which of them each item is."""
+    codes: dict[T, int] = {}
+    coded = np.array([codes.setdefault(item, len(codes)) for item in items], np.int64)
+    return list(codes), coded
 
 
 def parse_stamps(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:

@@ -2,15 +2,12 @@
 
 import json
 import math
-from collections.abc import Hashable, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
 
-from metering.frames.rows import FrameError, FrameId, Rows, check_size, parse_stamps
-
-T = TypeVar("T", bound=Hashable)
+from metering.frames.rows import FrameError, FrameId, Rows, check_size, factorise, parse_stamps
 
 
 # An unknown field is refused: passing over "chanel" or "unit" would misread the values.
@@ -52,10 +49,10 @@ def read_json(data: str | bytes) -> Rows:
             counts.append(1)
     check_size(len(kwh), frame.id)
 
-    names, series = _factorise(
+    names, series = factorise(
         (r.meter, "import" if r.channel is None else r.channel, r.register or "") for r in readings
     )
-    texts, stamp = _factorise(r.start for r in readings)
+    texts, stamp = factorise(r.start for r in readings)
     start, local = parse_stamps(texts)
     return Rows(
         frame.id,
@@ -69,12 +66,6 @@ def read_json(data: str | bytes) -> Rows:
         np.array(kwh, float),
         faults,
     )
-
-
-def _factorise(items: Iterable[T]) -> tuple[list[T], np.ndarray]:
-    codes: dict[T, int] = {}
-    coded = np.array([codes.setdefault(item, len(codes)) for item in items], np.int64)
-    return list(codes), coded
 
 
 def _read_one_by_one(data: str | bytes) -> tuple[_Frame, dict[int, str]]:
