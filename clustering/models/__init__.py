@@ -1,5 +1,16 @@
 from clustering.models.analyses import Analysis, ScoredDate
 from clustering.models.live import Batch, LabelBlock, LiveModel, Snapshot
+from clustering.models.reports import Report, ReportArray
 from clustering.models.shapes import Shape
 
-__all__ = ["Analysis", "Batch", "LabelBlock", "LiveModel", "ScoredDate", "Shape", "Snapshot"]
+__all__ = [
+    "Analysis",
+    "Batch",
+    "LabelBlock",
+    "LiveModel",
+    "Report",
+    "ReportArray",
+    "ScoredDate",
+    "Shape",
+    "Snapshot",
+]

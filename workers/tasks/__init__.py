@@ -1,5 +1,5 @@
 """Celery's tasks. Importing this package registers them."""
 
-from workers.tasks import live, sweep
+from workers.tasks import live, reports, sweep
 
-__all__ = ["live", "sweep"]
+__all__ = ["live", "reports", "sweep"]

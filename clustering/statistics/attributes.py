@@ -1,0 +1,73 @@
+"""Meters' attributes as columns of codes, for counting, filtering and sorting with arrays."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from metering.models import Stream
+from metering.store import cursor
+
+NOT_KNOWN = "(not known)"
+
+
+@dataclass(frozen=True)
+class Attribute:
+    name: str
+    values: list[str]  # in order, by size if all are numbers, and NOT_KNOWN last
+    _codes: np.ndarray  # by meter number, with one more for any later meter
+
+    def codes(self, meters: np.ndarray) -> np.ndarray:
+        """Each of these meters' place in `values`."""
+        return self._codes.take(meters, mode="clip")
+
+    def texts(self, meters: np.ndarray) -> list[str | None]:
+        known = len(self.values) - 1
+        return [self.values[c] if c < known else None for c in self.codes(meters).tolist()]
+
+
+def fingerprint(stream: Stream) -> tuple[int, ...]:
+    """Changes when attributes do, or when a meter that may have some gets its number."""
+    [row] = cursor().execute(
+        'SELECT coalesce(sum(jsonb_hash_extended("values", hashtext(meter))), 0),'
+        " (SELECT next_meter FROM metering_totals WHERE stream_id = %(stream)s)"
+        " FROM metering_meterattributes WHERE stream_id = %(stream)s",
+        {"stream": stream.pk},
+    )
+    return tuple(map(int, row))
+
+
+def load(stream: Stream) -> dict[str, Attribute]:
+    """Those that at least one meter with readings has, by name."""
+    return _load(stream.pk, fingerprint(stream))
+
+
+@lru_cache(maxsize=8)
+def _load(stream_id: int, _fingerprint: tuple[int, ...]) -> dict[str, Attribute]:
+    rows = cursor().execute(
+        """
+        SELECT pair.key, pair.value, string_agg(int4send(m.number), '')
+        FROM metering_meterattributes a
+        JOIN metering_meter m ON (m.name, m.stream_id) = (a.meter, a.stream_id),
+            jsonb_each_text(a."values") AS pair
+        WHERE a.stream_id = %s AND jsonb_typeof(a."values") = 'object' AND pair.value <> ''
+        GROUP BY 1, 2
+        """,
+        (stream_id,),
+        binary=True,
+    )
+    holders: dict[str, dict[str, bytes]] = {}
+    for name, value, meters in rows:
+        holders.setdefault(name, {})[value] = meters
+    return {name: _attribute(name, holders[name]) for name in sorted(holders)}
+
+
+def _attribute(name: str, holders: dict[str, bytes]) -> Attribute:
+    try:
+        values = sorted(holders, key=float)
+    except ValueError:
+        values = sorted(holders, key=lambda value: (value.casefold(), value))
+    meters = np.frombuffer(b"".join(holders[value] for value in values), ">i4")
+    codes = np.full(meters.max() + 2, len(values), np.int32)
+    codes[meters] = np.repeat(np.arange(len(values)), [len(holders[v]) // 4 for v in values])
+    return Attribute(name, [*values, NOT_KNOWN], codes)

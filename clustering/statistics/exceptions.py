@@ -1,0 +1,230 @@
+"""Meters that need a look: silent, all zero, stuck, at a new level, or like no shape.
+
+Each test works on `History`, the days of many meters by meter and then by date, and gives at most
+one episode for each meter: its latest.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from enum import IntEnum
+from typing import Self
+
+import numpy as np
+
+from clustering.scope import Scope
+from clustering.shapes import ShapeSet
+from clustering.slices import normalise
+from clustering.statistics.levels import WINDOW, level_changes, levels
+from clustering.statistics.scoring import Scored, score_blocks
+from metering.days import Status, key_buckets, key_dates
+from metering.intervals import group_bounds
+
+MIN_DAYS = 3  # of silence up to the end, of zeros, or of being stuck
+MIN_GAP_DAYS = 7  # of a silence that has ended
+# A day fits no shape if it is this many times further from the nearest than the stream's median
+# day is, and that shape leaves this part of its profile's sum of squares unexplained.
+FAR, UNEXPLAINED, MIN_MISFIT_DAYS = 3.0, 0.3, 5
+_BLOCKS_AT_ONCE, _SAMPLE_BLOCKS = 2048, 128
+
+
+class Kind(IntEnum):
+    SILENT = 0
+    ALL_ZERO = 1
+    STUCK = 2
+    LEVEL_CHANGED = 3
+    FITS_NO_SHAPE = 4
+
+    @property
+    def label(self) -> str:
+        return self.name.lower().replace("_", " ")
+
+
+EPISODE = np.dtype(
+    [
+        ("meter", "<i4"),
+        ("kind", "u1"),
+        ("ongoing", "?"),
+        ("first", "<i4"),  # dates
+        ("last", "<i4"),
+        ("days", "<i4"),
+        ("usual_kwh", "<f8"),  # a day, import plus export, before it; NaN if nothing came before
+        ("kwh", "<f8"),  # a day, during it
+        ("measure", "<f8"),  # stuck: its kW, if constant. Fits no shape: times the usual distance
+        ("kwh_in_question", "<f8"),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class History:
+    meter: np.ndarray
+    place: np.ndarray  # of the date, among the scope's
+    status: np.ndarray
+    kwh: np.ndarray  # import plus export
+    level: np.ndarray
+    signature: np.ndarray  # equal for equal profiles
+    constant_kw: np.ndarray  # NaN unless the day is one value throughout
+    distance: np.ndarray  # in times the stream's median
+    unexplained: np.ndarray
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    @property
+    def follows(self) -> np.ndarray:
+        """Whether each day has the same meter as the one before it."""
+        return np.diff(self.meter, prepend=-1) == 0
+
+
+def find_exceptions(shape_set: ShapeSet, scope: Scope) -> dict[str, np.ndarray]:
+    """Episodes in rank order: ongoing first, then by the energy in question."""
+    keys, meters = scope.keys(shape_set.stream), scope.meters(shape_set.stream)
+    dates = np.unique(key_dates(keys))
+    usual = _usual_distance(shape_set, keys, meters)
+    found, examined = [np.empty(0, EPISODE)], 0
+    for part in _whole_meters(keys):
+        pages = [
+            _describe(shape_set, p, dates, usual) for p in score_blocks(shape_set, part, meters)
+        ]
+        if pages:
+            days = History(*map(np.concatenate, zip(*pages, strict=True)))
+            days = days[np.argsort(days.meter, kind="stable")]
+            examined += np.count_nonzero(~days.follows)
+            found.extend(_episodes(days, len(dates)))
+    episodes = np.concatenate(found)
+    episodes["first"], episodes["last"] = dates[episodes["first"]], dates[episodes["last"]]
+    rank = np.lexsort([-episodes["days"], -episodes["kwh_in_question"], ~episodes["ongoing"]])
+    return {"dates": dates, "episodes": episodes[rank], "meter_count": np.array(examined)}
+
+
+def _whole_meters(keys: np.ndarray) -> Iterator[np.ndarray]:
+    """The keys in parts that each hold every date of their meters, which bounds the memory."""
+    buckets = key_buckets(keys)
+    part = (np.cumsum(np.bincount(buckets)) // _BLOCKS_AT_ONCE)[buckets]
+    order = np.argsort(part, kind="stable")
+    yield from np.split(keys[order], group_bounds(part[order])[1:-1])
+
+
+def _usual_distance(shape_set: ShapeSet, keys: np.ndarray, meters: np.ndarray | None) -> float:
+    sample = np.sort(np.random.default_rng(0).permutation(keys)[:_SAMPLE_BLOCKS])
+    distances = np.concatenate([[], *(p.distance for p in score_blocks(shape_set, sample, meters))])
+    distances = distances[np.isfinite(distances)]
+    return max(float(np.median(distances)), 1e-12) if len(distances) else np.inf
+
+
+def _describe(shape_set: ShapeSet, page: Scored, dates: np.ndarray, usual: float) -> tuple:
+    summary, kw = page.days.summary, page.profile_kw
+    profiles = normalise(kw, shape_set.normalisation)
+    size = np.einsum("ij,ij->i", profiles, profiles)
+    # Integers add up alike wherever a row lies in memory, which floats need not.
+    weights = np.random.default_rng(0).integers(2**63, size=kw.shape[1] // 2, dtype=np.uint64)
+    words = kw.view(np.uint64)
+    spread = np.einsum("ij->i", np.abs(kw - kw[:, :1]))
+    return (
+        summary["meter"].copy(),
+        np.searchsorted(dates, summary["date"]).astype(np.int32),
+        summary["status"].copy(),
+        np.abs(summary["import_kwh"]) + np.abs(summary["export_kwh"]),
+        levels(kw),
+        (words ^ words >> np.uint64(29)) @ (weights | np.uint64(1)),
+        np.where(spread <= 1e-5 * np.abs(kw[:, 0]), kw[:, 0], np.nan),
+        np.sqrt(page.distance / usual),
+        page.distance / np.where(size > 0, size, np.inf),
+    )
+
+
+def _episodes(days: History, dates: int) -> Iterator[np.ndarray]:
+    whole = days[(days.status == Status.CLUSTERED) | (days.status == Status.ALL_ZERO)]
+    ready = whole.status == Status.CLUSTERED
+    repeats = whole.follows & (np.diff(whole.signature, prepend=np.uint64(0)) == 0)
+    stuck = ready & (repeats | np.isfinite(whole.constant_kw))
+    used = whole[ready]
+
+    found = [_silences(days, dates), _runs(Kind.ALL_ZERO, whole, ~ready, dates)]
+    found.append(_runs(Kind.STUCK, whole, stuck, dates))
+    for episodes in found:
+        episodes["usual_kwh"] = _usual_kwh(used, episodes)
+        episodes["kwh_in_question"] = np.nan_to_num(episodes["usual_kwh"]) * episodes["days"]
+    yield from found
+
+    first, last, usual, kwh = level_changes(used.meter, used.level, used.kwh, stuck[ready])
+    changes = _between(Kind.LEVEL_CHANGED, used, first, last, dates)
+    changes["usual_kwh"], changes["kwh"] = usual, kwh
+    changes["kwh_in_question"] = np.abs(kwh - usual) * changes["days"]
+    yield changes
+    yield _misfits(used[~stuck[ready]], dates)
+
+
+def _new(kind: Kind, meters: np.ndarray) -> np.ndarray:
+    episodes = np.zeros(len(meters), EPISODE)
+    episodes["meter"], episodes["kind"] = meters, kind
+    episodes["usual_kwh"] = episodes["measure"] = np.nan
+    return episodes
+
+
+def _latest(meter: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Which of these rows is its meter's last among them."""
+    return np.diff(meter[rows], append=-1) != 0
+
+
+def _mean(values: np.ndarray, start: np.ndarray, stop: np.ndarray) -> np.ndarray:
+    sums = np.concatenate([[0], np.cumsum(values, dtype=float)])
+    return (sums[stop] - sums[start]) / np.where(stop > start, stop - start, np.nan)
+
+
+def _between(
+    kind: Kind, days: History, first: np.ndarray, last: np.ndarray, dates: int
+) -> np.ndarray:
+    """Episodes from these rows to those, both included."""
+    episodes = _new(kind, days.meter[first])
+    episodes["first"], episodes["last"] = days.place[first], days.place[last]
+    episodes["days"], episodes["kwh"] = last - first + 1, _mean(days.kwh, first, last + 1)
+    final = ~np.append(days.follows, False)[last + 1]
+    episodes["ongoing"] = final & (days.place[last] >= dates - MIN_DAYS)
+    return episodes
+
+
+def _silences(days: History, dates: int) -> np.ndarray:
+    """Counted in dates that the stream has, so a stray date far ahead silences nobody."""
+    final = ~np.append(days.follows, False)[1:]
+    resumes = np.where(final, dates, np.roll(days.place, -1))
+    rows = np.flatnonzero(resumes - days.place > np.where(final, MIN_DAYS, MIN_GAP_DAYS))
+    rows = rows[_latest(days.meter, rows)]
+    episodes = _new(Kind.SILENT, days.meter[rows])
+    episodes["first"], episodes["last"] = days.place[rows] + 1, resumes[rows] - 1
+    episodes["days"], episodes["ongoing"] = resumes[rows] - days.place[rows] - 1, final[rows]
+    return episodes
+
+
+def _runs(kind: Kind, days: History, marked: np.ndarray, dates: int) -> np.ndarray:
+    continues = marked & np.roll(marked, 1) & days.follows
+    first = np.flatnonzero(marked & ~continues)
+    last = np.flatnonzero(marked & ~np.roll(continues, -1))
+    long = np.flatnonzero(last - first + 1 >= MIN_DAYS)
+    long = long[_latest(days.meter, first[long])]
+    episodes = _between(kind, days, first[long], last[long], dates)
+    episodes["measure"] = days.constant_kw[last[long]]
+    return episodes
+
+
+def _usual_kwh(used: History, episodes: np.ndarray) -> np.ndarray:
+    keys, meters = used.meter.astype(np.int64) << 32 | used.place, np.int64(1) * episodes["meter"]
+    stop = np.searchsorted(keys, meters << 32 | episodes["first"])
+    return _mean(used.kwh, np.maximum(stop - WINDOW, np.searchsorted(keys, meters << 32)), stop)
+
+
+def _misfits(days: History, dates: int) -> np.ndarray:
+    """Only up to a meter's last day: the shapes say little about years gone by."""
+    odd = (days.distance > FAR) & (days.unexplained > UNEXPLAINED)
+    bounds = group_bounds(days.meter)
+    suspects = np.flatnonzero(np.diff(np.r_[0, np.cumsum(odd)][bounds]) >= MIN_MISFIT_DAYS)
+    found = []
+    for start, stop in zip(bounds[suspects], bounds[suspects + 1], strict=True):
+        # Backwards from its last day; a day that fits makes up for two that do not.
+        score = np.cumsum(np.where(odd[start:stop], 1, -2)[::-1])
+        if score.max() >= MIN_MISFIT_DAYS and odd[start:stop][-14:].mean() >= 1 / 3:
+            found.append((stop - 1 - score.argmax(), stop - 1))
+    first, last = np.array(found, np.int64).reshape(-1, 2).T
+    episodes = _between(Kind.FITS_NO_SHAPE, days, first, last, dates)
+    episodes["measure"] = _mean(days.distance, first, last + 1)
+    return episodes
