@@ -8,8 +8,6 @@ from django.db.models.functions import Now
 from metering.models import Stream
 
 MAX_CLUSTERS, MAX_SEED = 50, 2**31 - 1
-_ONE_OR_MORE = [MinValueValidator(1), MaxValueValidator(MAX_CLUSTERS)]
-_TWO_OR_MORE = [MinValueValidator(2), MaxValueValidator(MAX_CLUSTERS)]
 
 
 class AnalysisQuerySet(models.QuerySet["Analysis"]):
@@ -37,10 +35,7 @@ class Analysis(models.Model):
         COMPARISON = "comparison", "Compare CluStream and DACluStream"
 
     # What a repeat copies.
-    SETTINGS = (
-        *("stream_id", "name", "kind", "scope", "normalisation"),
-        *("clusters", "sweep_from", "sweep_to", "seed"),
-    )
+    SETTINGS = ("stream_id", "name", "kind", "scope", "normalisation", "clusters", "seed")
 
     stream = models.ForeignKey(Stream, models.CASCADE, related_name="analyses")
     name = models.CharField(max_length=100, blank=True)
@@ -49,9 +44,9 @@ class Analysis(models.Model):
     normalisation = models.CharField(
         max_length=8, choices=Stream.Normalisation, default=Stream.Normalisation.SUM.value
     )
-    clusters = models.PositiveSmallIntegerField(null=True, blank=True, validators=_ONE_OR_MORE)
-    sweep_from = models.PositiveSmallIntegerField(default=2, validators=_TWO_OR_MORE)
-    sweep_to = models.PositiveSmallIntegerField(default=20, validators=_TWO_OR_MORE)
+    clusters = models.PositiveSmallIntegerField(  # null asks for a sweep
+        null=True, blank=True, validators=[MinValueValidator(1), MaxValueValidator(MAX_CLUSTERS)]
+    )
     seed = models.PositiveIntegerField(default=0, validators=[MaxValueValidator(MAX_SEED)])
 
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED.value)
