@@ -1,9 +1,11 @@
+from metering.models.imports import ImportSettings, Upload
 from metering.models.storage import ChangedDays, DayBlock, InboxFrame, RecentFrame
 from metering.models.streams import Meter, MeterAttributes, Register, Stream, Token, Totals
 
 __all__ = [
     "ChangedDays",
     "DayBlock",
+    "ImportSettings",
     "InboxFrame",
     "Meter",
     "MeterAttributes",
@@ -12,4 +14,5 @@ __all__ = [
     "Stream",
     "Token",
     "Totals",
+    "Upload",
 ]

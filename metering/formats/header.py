@@ -1,0 +1,157 @@
+"""Finds a table's headings below whatever a portal writes above them, and reads that preamble."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+from metering.formats.grids import Grid
+from metering.formats.numbers import is_number
+from metering.formats.stamps import clock_minutes, is_date
+from metering.formats.vocabulary import BLANKS, Meaning, fold, meaning
+
+_TIME_TAGS = ("date", "time", "start", "end", "year", "slot")
+_BARE_DATE = re.compile(r"\d{4,19}(?:[.,]\d+)?")  # a year, a serial day, or seconds since 1970
+_DATE_COLUMNS = 40  # dates are looked for this far from either side
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    index: int
+    heading: str
+    cells: list[str]  # those of the first rows that are not blank
+
+    @property
+    def name(self) -> str:
+        return str(self.index)
+
+    @property
+    def meaning(self) -> Meaning:
+        return meaning(self.heading)
+
+    @cached_property
+    def holds(self) -> str:
+        """What most cells are: date, clock, number or text; nothing if all are blank."""
+        step = len(self.cells) // 20 + 1
+        kinds = Counter(map(_kind, self.cells[::step]))
+        if kinds["number"] and kinds["text"] <= kinds["number"]:
+            del kinds["text"]
+        return kinds.most_common(1)[0][0] if kinds else ""
+
+
+@dataclass(frozen=True)
+class Header:
+    row: int  # of the main headings, from 0
+    skip: int  # rows before the data
+    columns: list[Column]
+    preamble: list[list[str]]
+
+    def stated(self, *tags: str) -> list[str]:
+        """Preamble cells that stand beside or below a label with one of these tags."""
+        found = []
+        for row, below in zip(self.preamble, [*self.preamble[1:], []], strict=False):
+            for i, cell in enumerate(row):
+                label, _, rest = cell.replace("=", ":").partition(":")
+                if cell and meaning(label).has(*tags):
+                    found += [rest.strip(), *row[i + 1 : i + 2], *below[i : i + 1]]
+        return [cell for cell in found if cell]
+
+
+def _kind(cell: str) -> str:
+    if is_number(cell) and cell.count(".") < 2:
+        return "number"
+    if is_date(cell):
+        return "date"
+    if clock_minutes(cell) is not None:
+        return "clock"
+    return "number" if is_number(cell) else "text"
+
+
+def _date_column(row: list[str]) -> int | None:
+    near = (i for i in range(len(row)) if min(i, len(row) - i) < _DATE_COLUMNS)
+    return next((i for i in near if is_date(row[i])), None)
+
+
+def find_header(grid: Grid) -> Header | None:
+    rows = grid.top
+    dated = [_date_column(row) for row in rows]
+    data = {
+        r: at
+        for r, at in enumerate(dated)
+        if at is not None and any(is_number(cell) for i, cell in enumerate(rows[r]) if i != at)
+    }
+    bare = _bare_dates(rows, dated)
+    if len(bare) > len(data):
+        data = bare
+    if not data:  # perhaps the first values are all blank
+        data = {r: at for r, at in enumerate(dated) if at is not None and len(rows[r]) > 1}
+    if not data:
+        return None
+    places = Counter(reversed(data.values()))  # a tie goes to the lower rows
+    at = places.most_common(1)[0][0]
+    first = next(r for r, place in data.items() if place == at)
+
+    def score(r: int) -> tuple[bool, int, int]:
+        filled = sum(map(bool, rows[r]))
+        return filled > 1 and meaning(rows[r][at]).has(*_TIME_TAGS), filled, r
+
+    above = [r for r in range(first) if any(rows[r][1:]) and dated[r] is None]
+    above = [r for r in above if not is_number(rows[r][at])][-5:]
+    if not above:
+        return None
+    return _header(rows, max(above, key=score), first, at)
+
+
+def _bare_dates(rows: list[list[str]], dated: list[int | None]) -> dict[int, int]:
+    """Rows with a plain number for a date, which only a heading can tell from any other number."""
+    for r, row in enumerate(rows[:-1]):
+        for at, cell in enumerate(row[:_DATE_COLUMNS]):
+            if dated[r] is None and any(row[1:]) and is_time_heading(meaning(cell)):
+                below = [i for i in range(r + 1, len(rows)) if any(rows[i])]
+                found = [i for i in below if _BARE_DATE.fullmatch(rows[i][at])]
+                if len(found) > len(below) / 2 and found[0] <= below[0] + 2:
+                    return dict.fromkeys(found, at)
+    return {}
+
+
+def is_time_heading(found: Meaning) -> bool:
+    others = ("other", "id", "minutes", "seconds") if not found.has("time") else ("other",)
+    return found.has(*_TIME_TAGS) and not (found.has(*others) or found.unit or found.channel)
+
+
+def _header(rows: list[list[str]], main: int, first: int, at: int) -> Header:
+    headings, skip, top = rows[main], main + 1, main
+    for r in range(main + 1, first):  # a row of units, or the second row of the headings
+        if any(is_number(cell) or is_date(cell) for cell in rows[r]):
+            break
+        skip = r + 1
+        if any(rows[r][1:]) or not at:
+            below = [cell if re.search(r"\w", cell) else "" for cell in rows[r]]
+            headings = _joined(headings, below) if any(below[1:]) else headings
+    if main and _is_group_row(rows[main - 1], headings, at):
+        top, headings = main - 1, _joined(rows[main - 1], headings)
+
+    body = [row for row in rows[first:] if any(char.isdigit() for char in row[at])]
+    width = max(i for i, heading in enumerate(headings) if heading) + 1
+    columns = [
+        Column(i, headings[i], [row[i] for row in body if fold(row[i]) not in BLANKS])
+        for i in range(max(width, at + 1))
+    ]
+    return Header(main, skip, columns, [row for row in rows[:top] if any(row)])
+
+
+def _is_group_row(row: list[str], headings: list[str], at: int) -> bool:
+    """Whether the row above the headings completes them, as "Import, Export" does "kWh, kWh"."""
+    named = [heading for heading in headings if heading]
+    repeated = len(set(named)) < len(named)
+    directions = not row[0] and any(meaning(cell).channel or meaning(cell).unit for cell in row)
+    return any(row[at + 1 :]) and not any(map(is_date, row)) and (repeated or directions)
+
+
+def _joined(upper: list[str], lower: list[str]) -> list[str]:
+    """A merged cell's text stands in the first of its columns only."""
+    joined, group = [], ""
+    for above, below in zip(upper, lower, strict=True):
+        group = above or (group if below else "")
+        joined.append(f"{group} {below}".strip())
+    return joined

@@ -1,0 +1,56 @@
+"""Reads any supported file, or each file in an archive."""
+
+import csv
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import tzinfo
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+
+from metering.formats.green_button import GreenButton, is_xml
+from metering.formats.nem12 import Nem12, is_nem12
+from metering.formats.options import FormatError, Options
+from metering.formats.parsed import Parsed, Progress
+from metering.formats.sources import Source, unpack
+from metering.formats.table import Remembered, Table
+
+
+def read_file(
+    source: Source,
+    options: Options,
+    zone: tzinfo,
+    remembered: Remembered,
+    scratch: Path,
+    progress: Progress,
+) -> Iterator[Parsed]:
+    """Take each result's chunks, inside `naming`, before asking for the next.
+
+    `zone` is that of times that give none. Large files are unpacked and sorted under `scratch`.
+    """
+    with TemporaryDirectory(dir=scratch) as folder, naming(source.name):
+        for file in unpack(source, Path(folder)):
+            with TemporaryDirectory(dir=folder) as own, naming(file.name):
+                if file.kind == "text" and is_xml(file):
+                    yield GreenButton(file, options, Path(own), progress)
+                elif file.kind == "text" and is_nem12(file):
+                    yield Nem12(file, options, Path(own), progress)
+                else:
+                    yield Table(file, options, zone, remembered, Path(own), progress)
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Make what goes wrong with a file a FormatError that names it."""
+    try:
+        try:
+            yield
+        except OSError as error:
+            raise FormatError(f"{error.strerror or error}.") from error
+        except (pl.exceptions.PolarsError, csv.Error) as error:
+            cause = str(error).splitlines()[0]
+            raise FormatError(f"The file is damaged or cut short ({cause}).") from error
+    except FormatError as error:
+        error.file = error.file or name
+        raise

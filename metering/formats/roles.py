@@ -1,0 +1,80 @@
+"""Recognises the columns that say whose a value is, of what series, and how good."""
+
+import re
+
+from metering.formats.clocks import Clock
+from metering.formats.header import Column
+from metering.formats.vocabulary import meaning, says_estimated
+
+QUANTITY = ("value", "import", "consumption", "export", "generation", "net", "cumulative", "total")
+
+
+def identifies(column: Column) -> bool:
+    """Whether the heading names an id. "Meter 12" and "Meter reading" name values."""
+    found = column.meaning
+    if found.unit or found.has(*QUANTITY, "type", "quality", "other", "date", "time", "zone"):
+        return False
+    if any(re.search(r"[.,]\d*[1-9]", cell) for cell in column.cells) and column.holds == "number":
+        return any("E+" in cell for cell in column.cells)  # a long id that a spreadsheet has ruined
+    if any(word[-1].isdigit() for word in found.unknown) or re.search(
+        r"[ _][A-Za-z]$", column.heading
+    ):
+        return False
+    return found.has("id") or (found.has("meter", "point", "owner") and len(found.unknown) < 2)
+
+
+def meter_heading(columns: list[Column]) -> Column | None:
+    """The column whose heading most plainly names a meter."""
+
+    def rank(column: Column) -> tuple[int, int]:
+        tags = ("meter", "point", "owner", "id")
+        place = next(i for i, tag in enumerate(tags) if column.meaning.has(tag))
+        return place, len(column.meaning.unknown)
+
+    return min(filter(identifies, columns), key=rank, default=None)
+
+
+def find_meter_column(columns: list[Column], clock: Clock) -> Column | None:
+    stamps = list(zip(*(column.cells for column in clock.stamp), strict=False))
+
+    def numbers_rows(column: Column) -> bool:
+        all_differ = len(set(column.cells)) == len(column.cells) > 1
+        several_times = len(set(stamps)) > len(stamps) / 2 or clock.number is not None
+        return not column.meaning.has("meter", "point", "owner") and all_differ and several_times
+
+    if found := meter_heading([c for c in columns if c.cells and not numbers_rows(c)]):
+        return found
+    # Under a heading in an unknown language, the ids are the text that tells apart equal times.
+    for column in columns:
+        if column.holds == "text" and not column.meaning.tags and not label_role(column, columns):
+            rows = set(zip(stamps, column.cells, strict=False))
+            if len(rows) > 1.5 * len(set(stamps)) and clock.number is None:
+                return column
+    return None
+
+
+def is_quality(column: Column) -> bool:
+    found = column.meaning
+    if found.unit or found.channel or (found.has("other") and not found.has("quality")):
+        return column.holds == "text" and found.has("quality")
+    if found.has("quality") or (found.has("estimated") and not found.has("value")):
+        return True
+    words = (cell for cell in set(column.cells) if len(cell) > 3 and says_estimated(cell))
+    return column.holds == "text" and any(not meaning(cell).channel for cell in words)
+
+
+def label_role(column: Column, others: list[Column]) -> str:
+    found = column.meaning
+    if column.holds == "text":
+        cells = [meaning(cell) for cell in set(column.cells[:50])]
+        if found.has("unit") or all(cell.unit and len(cell.tags) == 1 for cell in cells):
+            return "unit"
+        plain = any(cell.channel and not cell.unknown for cell in cells)
+        role = next((tag for tag in ("channel", "register", "type") if found.has(tag)), "")
+        return role or ("type" if plain and not found.has("id", "meter", "point", "owner") else "")
+    if found.unit or found.channel or found.has("value") or not found.has("channel", "register"):
+        return "unit" if found.has("unit") and not column.cells and not found.unit else ""
+    # A numbered register, unless nothing else could hold the values.
+    if any(c.holds == "number" and (c.meaning.unit or c.meaning.has("value")) for c in others):
+        return "register" if len(set(column.cells)) < 10 or not column.cells else ""
+    return ""

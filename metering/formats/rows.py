@@ -1,0 +1,302 @@
+"""The first pass over a table: each batch of cells becomes values, with their times as written."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from metering.formats import stamps
+from metering.formats.clocks import minutes_in
+from metering.formats.grids import per_distinct
+from metering.formats.header import Column
+from metering.formats.layout import Layout
+from metering.formats.numbers import parse_numbers
+from metering.formats.options import FormatError, Options, quoted
+from metering.formats.parsed import Kind, Parsed
+from metering.formats.values import Value
+from metering.formats.vocabulary import BLANKS, fold, meaning, says_estimated, says_yes
+from metering.localtime import DAY
+
+MAX_KINDS = 10_000
+ROUNDED_ID = re.compile(r"^\d[.,]\d+E\+\d\d$")
+_LEFT_OUT, _UNKNOWN = -1, -2  # in place of a kind
+
+
+def stamp_text(cells: pl.DataFrame) -> pl.Series:
+    """One stamp from a date column and the columns that go with it."""
+    if cells.width >= 3 and cells[:, 0].str.contains(r"^\s*\d{4}\s*$").any():  # year, month, day
+        date = pl.concat_str(pl.col(cells.columns[:3]).str.strip_chars(), separator="-")
+        cells = cells.select(date, *cells.columns[3:])
+    if cells.width > 1:
+        time = pl.nth(1)
+        hhmm = time.str.zfill(4).str.replace(r"^(\d\d)(\d\d)$", "${1}:${2}")
+        cells = cells.with_columns(
+            pl.when(time.str.contains(r"^\d{1,4}$")).then(hhmm).otherwise(time)
+        )
+    return stamps.tidy(cells)
+
+
+@dataclass
+class RowReader:
+    layout: Layout
+    options: Options  # with the date order, the decimal mark and a fallback meter and unit settled
+    into: Parsed
+    left_out: int = 0  # rows of totals, or of other quantities
+
+    def read(self, batch: pl.DataFrame) -> None:
+        values = self.layout.values
+        rows = self._times(batch).with_columns(line=batch["line"])
+        parsed = [
+            parse_numbers(batch[value.column.name], self.options.decimal, value.unit or "[km]?wh?")
+            for value in values
+        ]
+        numbers = np.column_stack([column.to_numpy() for column, _ in parsed])
+        unreadable = np.zeros(numbers.shape, bool)
+        for i, (_, bad) in enumerate(parsed):
+            unreadable[bad.to_numpy(), i] = True
+        meters, kinds = self._meters(batch), self._kinds(batch)
+
+        keep = np.ones(numbers.shape, bool)
+        for bad, reason in self._row_faults(batch, rows, meters, kinds):
+            chosen = np.flatnonzero(bad & keep[:, 0])
+            if len(chosen):
+                keep[chosen] = False
+                counts = (~np.isnan(numbers[chosen]) | unreadable[chosen]).sum(axis=1)
+                self._reject_rows(batch[chosen], counts, reason)
+        keep &= kinds != _LEFT_OUT
+        self.left_out += int((kinds[:, 0] == _LEFT_OUT).sum())
+        for i in np.flatnonzero((unreadable & keep).any(axis=0)):
+            bad_rows, column = batch.filter(unreadable[:, i] & keep[:, i]), values[i].column
+            reason = f"{{}} under {quoted(column.heading)} is not a number"
+            self.into.reject(bad_rows["line"], _reasons(bad_rows, [column], reason))
+        keep &= ~unreadable
+
+        if len(values) > 1:
+            rows = rows[np.repeat(np.arange(len(rows)), len(values))]
+        if slots := self.layout.clock.slots:
+            numbered = np.array([slots[value.column.index] for value in values], np.int16)
+            rows = rows.with_columns(slot=np.tile(numbered, len(batch)))
+
+        def flat(array: np.ndarray, dtype: type) -> np.ndarray:
+            return np.broadcast_to(array.astype(dtype, copy=False), numbers.shape).ravel()
+
+        rows = rows.with_columns(
+            meter=flat(meters, np.uint32),
+            kind=flat(kinds, np.uint16),
+            value=numbers.ravel(),
+            estimated=flat(self._estimated(batch), bool),
+        )
+        self.into.spill.add(rows if keep.all() else rows.filter(keep.ravel()))
+
+    def _times(self, batch: pl.DataFrame) -> pl.DataFrame:
+        """wall, and where the file has them: offset, until, minutes and slot."""
+        clock, order = self.layout.clock, self.options.date_order
+        ranges = any(stamps.is_range(column.cells[0]) for column in clock.stamp)
+
+        def parse(cells: pl.DataFrame) -> pl.DataFrame:
+            text = stamp_text(cells[:, : len(clock.stamp)])
+            if clock.end:
+                end = stamp_text(cells[:, len(clock.stamp) :])
+            elif ranges:
+                text, end = stamps.split_ranges(text)
+            else:
+                return stamps.parse_stamps(text, order)
+            return _with_end(stamps.parse_stamps(text, order), end, order)
+
+        times = per_distinct(batch.select(c.name for c in (*clock.stamp, *clock.end)), parse)
+        if times["offset"].null_count() == len(times):
+            times = times.drop("offset")
+        if column := clock.length:
+            minutes = _by_cell(
+                batch, column, lambda cell: minutes_in(cell, column.heading), pl.Float32
+            )
+            times = times.with_columns(minutes=minutes)
+        if clock.number:
+            number = _by_cell(batch, clock.number, _interval_number, pl.Int16)
+            times = times.with_columns(slot=number)
+        return times
+
+    def _meters(self, batch: pl.DataFrame) -> np.ndarray:
+        """Codes, by row or by column; negative for an id that a spreadsheet has rounded."""
+        book = self.into.spill.meters
+        if not self.layout.meter:
+            return np.array(
+                [[book.code(v.meter or self.options.meter) for v in self.layout.values]]
+            )
+
+        def encode(cells: pl.DataFrame) -> pl.DataFrame:
+            ids = clean_ids(cells.to_series())
+            codes = pl.Series("code", [book.code(name) for name in ids.to_list()], pl.Int32)
+            return codes.set(ids.str.contains(ROUNDED_ID.pattern), -1).to_frame()
+
+        return per_distinct(batch.select(self.layout.meter.name), encode).to_numpy()
+
+    def _kinds(self, batch: pl.DataFrame) -> np.ndarray:
+        """Codes, by row and by column."""
+        labels = self.layout.labels
+        by_heading = {(v.channel, v.unit, v.part): v for v in self.layout.values}
+        places = {key: i for i, key in enumerate(by_heading)}
+
+        def encode(cells: pl.DataFrame) -> pl.DataFrame:
+            if len(cells) > MAX_KINDS or len(self.into.kinds.keys) > MAX_KINDS:
+                raise FormatError(f"There are over {MAX_KINDS:,} different channels or registers.")
+            rows = [list(zip(labels.values(), row, strict=True)) for row in cells.rows()]
+            codes = {
+                f"kind{i}": [self._kind(value, row) for row in rows]
+                for i, value in enumerate(by_heading.values())
+            }
+            return pl.DataFrame(codes).cast(pl.Int32)
+
+        if labels:
+            codes = per_distinct(batch.select(column.name for column in labels), encode).to_numpy()
+        else:
+            codes = np.array([[self._kind(value, []) for value in by_heading.values()]])
+        if len(places) > 1:
+            codes = codes[:, [places[v.channel, v.unit, v.part] for v in self.layout.values]]
+        return codes
+
+    def _kind(self, value: Value, labels: list[tuple[str, str]]) -> int:
+        channel, unit, registers = "", value.unit, []
+        for role, cell in sorted(labels):  # so a channel column has the first word on direction
+            found = meaning(cell := cell.strip())
+            if fold(cell) in BLANKS:
+                continue
+            if found.has("other") and not found.unit and (role != "type" or not found.tariff):
+                return _LEFT_OUT
+            signed = found.channel or ("import" if found.has("net") else "")
+            if role == "unit" and not found.unit:
+                return _UNKNOWN
+            if role == "channel" and not signed:
+                return _UNKNOWN
+            channel, unit = channel or signed, found.unit or unit
+            if signed or role == "type":
+                registers.append(found.tariff if signed or self._tariffs_split else "")
+            elif role == "register":
+                registers.append(cell)
+        channel = value.channel if value.channel not in ("", "import") else channel or value.channel
+        register = " ".join(filter(None, registers))
+        kind = Kind(
+            channel or self.options.channel or "import",
+            register,
+            unit or self.options.unit,
+            value.part,
+        )
+        return self.into.kinds.code(kind)
+
+    @property
+    def _tariffs_split(self) -> bool:
+        """Whether a time has a row for each tariff, rather than one row that names its tariff."""
+        layout = self.layout
+        keys = [c for c in (*layout.clock.stamp, layout.clock.number, layout.meter) if c]
+        rows = list(zip(*(column.cells for column in keys), strict=False))
+        return len(set(rows)) < 0.75 * len(rows)
+
+    def _estimated(self, batch: pl.DataFrame) -> np.ndarray:
+        def flags(column: Column) -> np.ndarray:
+            says = says_yes if column.meaning.has("estimated") else says_estimated
+            return _by_cell(batch, column, says, pl.Boolean).to_numpy()
+
+        if not self.layout.qualities:
+            return np.zeros((1, 1), bool)
+        found = {column: flags(column) for column in self.layout.qualities}
+        return np.column_stack([found[self.layout.quality_of(v)] for v in self.layout.values])
+
+    def _row_faults(
+        self, batch: pl.DataFrame, rows: pl.DataFrame, meters: np.ndarray, kinds: np.ndarray
+    ) -> list[tuple[np.ndarray, tuple[list[Column], str]]]:
+        layout, clock = self.layout, self.layout.clock
+        faults = [(rows["wall"].is_null(), (clock.stamp, "{} is not a date and time"))]
+        if "extra" in batch:
+            faults.append((batch["extra"], ([], "the line has more cells than there are headings")))
+        for name, columns, what in (
+            ("until", clock.end or clock.stamp, "an end time"),
+            ("minutes", [clock.length], "a length of time"),
+            ("slot", [clock.number], "the number of an interval"),
+        ):
+            if name in rows:
+                faults.append((rows[name].is_null(), (columns, f"{{}} is not {what}")))
+        if column := clock.zone_column:
+            differs = _by_cell(batch, column, lambda cell: cell not in ("", clock.zone), pl.Boolean)
+            faults.append(
+                (differs, ([column], f"the zone {{}} is not the first row's, {clock.zone}"))
+            )
+        if layout.meter:
+            reason = "the meter id {} was rounded by a spreadsheet"
+            faults.append((meters[:, 0] < 0, ([layout.meter], reason)))
+        named = [column for column, role in layout.labels.items() if role in ("channel", "unit")]
+        reason = "{} is not a known direction (import, export, generation) or unit"
+        faults.append((kinds[:, 0] == _UNKNOWN, (named, reason)))
+        return [(np.asarray(bad), reason) for bad, reason in faults]
+
+    def _reject_rows(
+        self, rows: pl.DataFrame, counts: np.ndarray, reason: tuple[list[Column], str]
+    ) -> None:
+        """Report the values in these rows, unless they are totals or the headings again."""
+        clock, columns = self.layout.clock, self.layout.header.columns
+        labels = {column.name for column in (columns[0], clock.stamp[0])}
+
+        def is_aside(cells: pl.DataFrame) -> pl.DataFrame:
+            headings = {columns[0].heading, clock.stamp[0].heading} - {""}
+            aside = [
+                not any(map(stamps.is_date, row))
+                and any(cell.strip() in headings or meaning(cell).has("total") for cell in row)
+                for row in cells.rows()
+            ]
+            return pl.DataFrame({"aside": aside})
+
+        if reason[0] is clock.stamp:
+            worded = rows.select(
+                pl.col(name).cast(pl.String).str.replace_all(r"\d", "1") for name in labels
+            )
+            aside = per_distinct(worded, is_aside)["aside"].to_numpy()
+            self.left_out += int((aside & (counts > 0)).sum())
+            counts = counts * ~aside
+        rows = rows[np.repeat(np.arange(len(rows)), counts)]
+        self.into.reject(rows["line"], _reasons(rows, *reason))
+
+
+def clean_ids(cells: pl.Series) -> pl.Series:
+    """Meter ids without the padding, or the ="..." that shields them from a spreadsheet."""
+    return (
+        cells.str.strip_chars().str.replace(r"""^="(.*)"$|^'(\d+)$""", "${1}${2}").str.normalize()
+    )
+
+
+def _reasons(rows: pl.DataFrame, columns: list[Column], reason: str) -> pl.Series | str:
+    if not columns or rows.is_empty():
+        return reason
+
+    def word(cells: pl.DataFrame) -> pl.DataFrame:
+        reasons = [reason.replace("{}", quoted(" ".join(row)), 1) for row in cells.rows()]
+        return pl.DataFrame({"reason": reasons})
+
+    return per_distinct(rows.select(column.name for column in columns), word).to_series()
+
+
+def _by_cell(
+    batch: pl.DataFrame, column: Column, convert: Callable[[str], object], dtype: type[pl.DataType]
+) -> pl.Series:
+    def each(cells: pl.DataFrame) -> pl.DataFrame:
+        converted = [convert(cell.strip()) for cell in cells.to_series().to_list()]
+        return pl.Series("converted", converted, dtype, strict=False).to_frame()
+
+    return per_distinct(batch.select(column.name), each).to_series()
+
+
+def _interval_number(cell: str) -> int | None:
+    return int(float(cell)) if re.fullmatch(r"\d{1,3}(?:\.0+)?", cell) else None
+
+
+def _with_end(start: pl.DataFrame, end: pl.Series, order: str) -> pl.DataFrame:
+    """Add `until`: the seconds from start to end, on the wall clock unless both have offsets."""
+    dated = stamps.parse_stamps(end, order)
+    timed = stamps.parse_stamps("1970-01-01 " + end.str.replace(stamps.EXCEL_DAY_ZERO, ""), order)
+    shift = (dated["offset"] - start["offset"]).fill_null(0)
+    # A bare end time that is earlier belongs to the next day, unless the clocks just went back.
+    same_day = timed["wall"].set(end == "", None) - start["wall"] % DAY
+    next_day = (same_day < -3600) | ((same_day <= 0) & (timed["wall"] == 0))
+    same_day += next_day.cast(pl.Int64) * DAY
+    until = (dated["wall"] - start["wall"] - shift).fill_null(same_day)
+    return start.with_columns(until=until.cast(pl.Int32, strict=False))

@@ -1,0 +1,167 @@
+"""Takes files through the readers and the validation, keeping count of every value."""
+
+import csv
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TextIO
+
+import numpy as np
+import polars as pl
+from django.conf import settings
+
+from metering.formats.options import FormatError, Options
+from metering.formats.parsed import Chunk, Parsed
+from metering.formats.reader import naming, read_file
+from metering.formats.sources import Source
+from metering.importing.receipt import OUTRANKED, Receipt
+from metering.localtime import DAY, local_dates, to_date
+from metering.models import ImportSettings, Stream
+from metering.readings import CHANNELS, Readings
+from metering.validation import validate
+
+SHOWN_REJECTS = 20
+
+Report = Callable[[str, float], None]  # what is being done, and the share of the whole that is
+
+
+@dataclass(frozen=True)
+class Part:
+    """Valid readings, each standing for `weight` of a file's values."""
+
+    file: Parsed
+    chunk: Chunk
+    readings: Readings
+    weight: int
+
+
+class Ledger:
+    def __init__(self, stream: Stream, rejects: TextIO | None = None) -> None:
+        self.stream, self.receipt = stream, Receipt()
+        self.remember: dict[str, dict[str, str]] = {}
+        self._writer = csv.writer(rejects) if rejects else None
+        if self._writer:
+            self._writer.writerow(["file", "line", "values", "reason"])
+        self._notes: dict[tuple[str, ...], list[str]] = {}  # the files read in each way
+        self._meters: set[str] = set()
+        self._counts: Counter[str] = Counter()
+        self._lengths: set[int] = set()
+        self._span: list[int] = []
+
+    def parts(self, sources: Sequence[Source], options: Options, report: Report) -> Iterator[Part]:
+        """Each file in turn. The caller passes to `accept` what became of each part."""
+        saved = ImportSettings.objects.filter(stream=self.stream)
+        remembered = dict(saved.values_list("headings", "options"))
+        for number, source in enumerate(sources):
+
+            def step(doing: str, half: int, number: int = number) -> Callable[[float], None]:
+                return lambda done: report(doing, (number + (half + done) / 2) / len(sources))
+
+            reading, storing = step(f"Reading {source.name}", 0), step(f"Checking {source.name}", 1)
+            reading(0)
+            zone, scratch = self.stream.zone, settings.UPLOAD_DIR
+            for file in read_file(source, options, zone, remembered, scratch, reading):
+                self._notes.setdefault(tuple(file.notes), []).append(file.name)
+                self.receipt.warnings += [
+                    w for w in file.warnings if w not in self.receipt.warnings
+                ]
+                self.remember |= file.remember
+                before = self.receipt.read
+                for chunk in _chunks(file):
+                    yield from self._check(file, chunk)
+                    storing(chunk.done)
+                if self.receipt.read == before:
+                    with naming(file.name):
+                        raise FormatError("The file holds no readings of electrical energy.")
+
+    def _check(self, file: Parsed, chunk: Chunk) -> Iterator[Part]:
+        receipt = self.receipt
+        receipt.read += int(chunk.weights.sum()) + len(chunk.rejected) + chunk.duplicates
+        receipt.duplicate += chunk.duplicates
+        rejects = [chunk.rejected]
+        plain = (chunk.weights == 1).all()
+        for weight in [1] if plain else np.unique(chunk.weights).tolist():
+            checked = validate(chunk.readings if plain else chunk.readings[chunk.weights == weight])
+            receipt.blank += checked.blanks * weight
+            receipt.duplicate += checked.duplicates * weight
+            for reason, positions in checked.faults.items():
+                rejects.append(_rejects(chunk.lines[positions].repeat(weight), reason))
+            if len(checked.readings):
+                yield Part(file, chunk, checked.readings, weight)
+        self._reject(file, pl.concat(rejects))
+
+    def accept(self, part: Part, outranked: np.ndarray | None = None) -> None:
+        """Add a part's readings to the totals, but for those at the `outranked` positions."""
+        readings = part.readings
+        if outranked is not None and len(outranked):
+            lines = part.chunk.lines[outranked].repeat(part.weight)
+            self._reject(part.file, _rejects(lines, OUTRANKED))
+            readings = readings[~np.isin(readings.position, outranked)].used()
+        if not len(readings):
+            return
+        values = readings.values
+        counts = np.bincount(values.series)
+        sums = np.add.reduceat(values.kwh, np.cumsum(counts) - counts)
+        channels = np.array([channel for _, channel, _ in readings.names])
+        for channel in np.unique(channels).tolist():
+            total = getattr(self.receipt, f"{channel}_kwh") + sums[channels == channel].sum()
+            setattr(self.receipt, f"{channel}_kwh", round(float(total), 9))
+            self._counts[channel] += int(counts[channels == channel].sum()) * part.weight
+        self._meters.update(meter for meter, _, _ in readings.names)
+        self._lengths.update(pl.Series(values.seconds).unique() // 60)
+        self._span = [int(values.start.min()), int(values.start.max()), *self._span]
+        self._span = [min(self._span), max(self._span)]
+
+    def _reject(self, file: Parsed, rejects: pl.DataFrame) -> None:
+        self.receipt.rejected += len(rejects)
+        lines = rejects.group_by("line", "reason").len("values").sort("line", "reason")
+        lines = lines.select(pl.lit(file.name).alias("file"), "line", "values", "reason")
+        shown = self.receipt.rejected_lines
+        shown += lines.head(SHOWN_REJECTS - len(shown)).to_dicts()
+        if self._writer:
+            # A name that begins like a formula must not run as one in a spreadsheet.
+            safe = lines.with_columns(pl.col("file").str.replace(r"^([=+\-@\t\r])", "'$1"))
+            self._writer.writerows(safe.iter_rows())
+
+    def close(self) -> Receipt:
+        receipt = self.receipt
+        receipt.meters, receipt.interval_minutes = len(self._meters), sorted(self._lengths)
+        receipt.readings = {c: self._counts[c] for c in CHANNELS if c in self._counts}
+        for notes, names in self._notes.items():
+            if len(self._notes) > 1 or len(names) > 1:
+                more = f" and {len(names) - 1:,} more files" if len(names) > 1 else ""
+                receipt.interpretation.append(f"{names[0]}{more}:")
+            receipt.interpretation += notes
+        if self._span:
+            days = local_dates(np.array(self._span), self.stream.zone)
+            receipt.first_day, receipt.last_day = (to_date(day).isoformat() for day in days)
+            receipt.warnings += self._warnings()
+        return receipt
+
+    def _warnings(self) -> Iterator[str]:
+        shortest = min(self._lengths)
+        covered = self._span[1] - self._span[0] + max(self._lengths) * 60
+        if shortest > 60:
+            yield (
+                f"These readings cannot give a profile: they are too coarse, {shortest / 60:g} hours "
+                "or longer, and a profile needs hourly readings or finer. They count in the totals."
+            )
+        elif covered < DAY - 3 * 3600:
+            yield (
+                f"These readings cannot give a profile by themselves: they cover {covered / 3600:g} "
+                "of a day's hours, so the day is incomplete until the rest arrives."
+            )
+        if self.receipt.export_kwh < 0:
+            yield (
+                "Export is negative. Values are kept as sent and net load is import less export, "
+                "so these will raise it. If the sign only marks the direction, remove it."
+            )
+
+
+def _chunks(file: Parsed) -> Iterator[Chunk]:
+    with naming(file.name):
+        yield from file.chunks()
+
+
+def _rejects(lines: np.ndarray, reason: str) -> pl.DataFrame:
+    return pl.DataFrame({"line": lines.astype(np.int64)}).with_columns(reason=pl.lit(reason))

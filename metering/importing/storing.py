@@ -1,0 +1,49 @@
+"""Imports files into meter-days."""
+
+from collections.abc import Callable, Sequence
+from typing import TextIO
+
+from django.db import transaction
+
+from metering import inbox
+from metering.formats.options import Options
+from metering.formats.sources import Source
+from metering.importing.ledger import Ledger, Report
+from metering.importing.receipt import Receipt
+from metering.merge import merge
+from metering.models import ImportSettings, Stream
+from metering.readings import Readings
+
+
+def import_files(
+    stream: Stream,
+    sources: Sequence[Source],
+    options: Options,
+    *,
+    dry_run: bool = False,
+    rejects: TextIO | None = None,
+    report: Report = lambda doing, done: None,
+    watch: Callable[[Readings], None] = lambda readings: None,
+) -> Receipt:
+    """Store all the files in one commit, or none; a later file corrects an earlier one.
+
+    A dry run does the same work and rolls it back. `rejects` gets the rejected lines as CSV, and
+    `watch` sees the valid readings.
+    """
+    ledger = Ledger(stream, rejects)
+    receipt = ledger.receipt
+    with inbox.importing(stream), transaction.atomic():
+        for part in ledger.parts(sources, options, report):
+            tally = merge(stream, part.readings, from_file=True)
+            receipt.new += tally.new * part.weight
+            receipt.duplicate += tally.duplicate * part.weight
+            receipt.corrected += tally.corrected * part.weight
+            ledger.accept(part, tally.outranked)
+            watch(part.readings)
+        for headings, settled in ledger.remember.items():
+            ImportSettings.objects.update_or_create(
+                stream=stream, headings=headings, defaults={"options": settled}
+            )
+        transaction.set_rollback(dry_run)
+    receipt.dry_run = dry_run
+    return ledger.close()

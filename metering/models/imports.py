@@ -1,0 +1,78 @@
+"""Files uploaded through the page, and what a stream remembers of its imports."""
+
+import uuid
+from pathlib import Path
+
+from django.conf import settings
+from django.db import models
+
+from metering.formats.options import Options
+from metering.models.streams import Stream
+
+
+class ImportSettings(models.Model):
+    """The options last given for files with these headings."""
+
+    stream = models.ForeignKey(Stream, models.CASCADE, related_name="import_settings")
+    headings = models.CharField(max_length=64)  # a digest
+    options = models.JSONField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["stream", "headings"], name="import_headings")
+        ]
+
+    def __str__(self) -> str:
+        return f"Import settings of {self.stream}"
+
+
+class Upload(models.Model):
+    """Files on their way from the page into a stream, and then their receipt."""
+
+    class State(models.TextChoices):
+        CHECKING = "checking", "Checking"
+        UNCLEAR = "unclear", "Needs an answer"
+        PREVIEWED = "previewed", "Ready to store"
+        STORING = "storing", "Storing"
+        STORED = "stored", "Stored"
+        REFUSED = "refused", "Refused"
+
+    BUSY = (State.CHECKING, State.STORING)
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    stream = models.ForeignKey(Stream, models.CASCADE, related_name="uploads")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+    names = models.JSONField(default=list)  # of the files, which are kept under their numbers
+    options = models.JSONField(default=dict)
+    state = models.CharField(max_length=10, choices=State, default=State.CHECKING)
+    attempts = models.SmallIntegerField(default=0)  # at the present state
+    error = models.TextField(blank=True)
+    questions = models.JSONField(default=dict)  # what is open, by the option that settles it
+    receipt = models.JSONField(null=True)
+    preview = models.JSONField(default=list)  # curves of the first days
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        more = f" and {len(self.names) - 1} more" if len(self.names) > 1 else ""
+        return f"{self.names[0]}{more}"
+
+    @property
+    def folder(self) -> Path:
+        return settings.UPLOAD_DIR / f"upload-{self.pk}"
+
+    @property
+    def rejects_path(self) -> Path:
+        return self.folder / "rejected.csv"
+
+    @property
+    def progress_key(self) -> str:
+        return f"upload:{self.pk}"
+
+    def file_path(self, number: int) -> Path:
+        return self.folder / f"file-{number}"
+
+    def parsed_options(self) -> Options:
+        return Options(**self.options | {"columns": tuple(self.options.get("columns", ()))})
