@@ -6,7 +6,7 @@ from django.db.models import Exists, OuterRef
 from metering import inbox
 from metering.models import ChangedDays, InboxFrame, Stream
 from workers import readiness
-from workers.tasks import live
+from workers.tasks import analyses, live
 
 
 @shared_task
@@ -16,4 +16,5 @@ def sweep() -> None:
     changes = ChangedDays.objects.filter(stream=OuterRef("pk"))
     for stream in Stream.objects.filter(Exists(frames) | Exists(changes)):
         live.nudge(stream.pk)
+    analyses.sweep()
     inbox.forget_old_frames()

@@ -1,0 +1,105 @@
+"""Every stored day's shape under an analysis, kept as one byte a day.
+
+A date is scored again when its blocks change, so these always describe the days stored now.
+"""
+
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from clustering.analyses.selection import read_summary
+from clustering.engine import Engine, LocalEngine, plan_slices
+from clustering.models import Analysis
+from clustering.scope import Scope
+from clustering.shapes import ShapeSet
+from metering.days import Status, key_dates
+from metering.intervals import group_bounds
+from metering.localtime import to_date
+from metering.models import Stream
+from metering.store import consistent, cursor, key_range, stored_keys
+
+BLOCKS_AT_ONCE = 4_096
+
+Stamps = dict[int, tuple[int, int]]  # by date: its blocks' latest revision, and their number
+Row = tuple[int, int, int, bytes]  # the columns of a ScoredDate
+
+
+def stamps(stream: Stream, scope: Scope) -> Stamps:
+    """What tells one state of a date's days from another, for each stored date in scope."""
+    rows = cursor().execute(
+        "SELECT key >> 32, max(revision), count(*) FROM metering_dayblock"
+        " WHERE stream_id = %s AND key BETWEEN %s AND %s GROUP BY 1 ORDER BY 1",
+        (stream.pk, *key_range(scope.first, scope.last)),
+    )
+    wanted = set(np.unique(key_dates(scope.keys(stream))).tolist())
+    return {day: (revision, blocks) for day, revision, blocks in rows if day in wanted}
+
+
+def by_date(known: Stamps, dates: np.ndarray, meters: np.ndarray, numbers: np.ndarray) -> list[Row]:
+    """Rows for the dates in `known`, from all their ready days and those days' shape numbers."""
+    rows = []
+    for day, (revision, blocks) in known.items():
+        days = slice(*np.searchsorted(dates, np.array([day, day + 1], dates.dtype)))
+        data = np.zeros(meters[days].max(initial=-1) + 1, np.uint8)
+        data[meters[days]] = numbers[days]
+        rows.append((day, revision, blocks, data.tobytes()))
+    return rows
+
+
+def save(analysis: Analysis, rows: list[Row]) -> None:
+    cursor().execute(
+        "INSERT INTO clustering_scoreddate (analysis_id, date, revision, blocks, data)"
+        " SELECT id, scored.* FROM clustering_analysis,"
+        " unnest(%b::int[], %b::bigint[], %b::int[], %b::bytea[]) AS scored"
+        " WHERE id = %s ON CONFLICT (analysis_id, date) DO UPDATE"
+        " SET revision = excluded.revision, blocks = excluded.blocks, data = excluded.data",
+        [*([row[column] for row in rows] for column in range(4)), analysis.pk],
+    )
+
+
+def refresh(shapes: ShapeSet, scope: Scope, engine: Engine) -> list[int]:
+    """Score the dates in scope that are new or have changed, and return all its stored dates."""
+    assert shapes.analysis
+    now = stamps(shapes.stream, scope)
+    kept = shapes.analysis.scores.values_list("date", "revision", "blocks")
+    fresh = {day for day, *stamp in kept if now.get(day) == tuple(stamp)}
+    stale = [day for day in now if day not in fresh]
+    sizes = np.array([now[day][1] for day in stale], np.int64)
+    for first, last in pairwise(group_bounds((np.cumsum(sizes) - sizes) // BLOCKS_AT_ONCE)):
+        # A block that changes meanwhile is stored under its older stamp, and so is scored again.
+        save(shapes.analysis, _score(shapes, {day: now[day] for day in stale[first:last]}, engine))
+    return list(now)
+
+
+@consistent()
+def _score(shapes: ShapeSet, known: Stamps, engine: Engine) -> list[Row]:
+    from clustering.algorithms.passes import score
+
+    keys = stored_keys(shapes.stream, to_date(min(known)), to_date(max(known)))
+    summary = read_summary(shapes.stream, keys[np.isin(key_dates(keys), list(known))], lambda: None)
+    ready = summary["status"] == Status.CLUSTERED
+    positions = np.zeros(0, np.int32)
+    if ready.any():
+        slices = plan_slices(engine, shapes.stream, summary, ready, shapes.normalisation)
+        with engine.blocks(slices) as blocks:
+            scored = blocks.map(partial(score, shapes.centres, -np.inf))
+        positions = np.concatenate([labels for labels, _ in scored])
+    return by_date(known, summary["date"][ready], summary["meter"][ready], positions + 1)
+
+
+def count_days(shapes: ShapeSet, scope: Scope, meters: np.ndarray) -> np.ndarray:
+    """(meters, shapes): how many days of each shape these meters had on the dates in scope."""
+    assert shapes.analysis
+    dates = refresh(shapes, scope, LocalEngine())
+    width, states = int(meters.max(initial=-1)) + 1, len(shapes.shapes) + 1
+    counts, starts = np.zeros(width * states, np.int32), np.arange(width) * states
+    rows = cursor().stream(
+        "SELECT data FROM clustering_scoreddate WHERE analysis_id = %s AND date = ANY(%b::int[])",
+        (shapes.analysis.pk, dates),
+        binary=True,
+    )
+    for (data,) in rows:
+        numbers = np.frombuffer(data, np.uint8)[:width]
+        counts[starts[: len(numbers)] + numbers] += 1
+    return counts.reshape(width, states)[meters, 1:]

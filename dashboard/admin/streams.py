@@ -1,0 +1,81 @@
+"""Creating, editing and deleting streams."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db import transaction
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html
+
+from metering import inbox
+from metering.models import Stream
+from metering.models.streams import zone_names
+
+
+@admin.register(Stream)
+class StreamAdmin(admin.ModelAdmin):
+    list_display = ["name", "description", "timezone", "meters", "days", "links"]
+    list_select_related = ["totals"]
+    fieldsets = [
+        (None, {"fields": ["name", "description", "clusters"]}),
+        (
+            "Fixed once the stream exists",
+            {
+                "description": "Stored days and the live model are built on these.",
+                "fields": Stream.FIXED_FIELDS,
+            },
+        ),
+    ]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> tuple[str, ...]:
+        return Stream.FIXED_FIELDS if obj else ()
+
+    def formfield_for_dbfield(self, db_field: Any, request: Any, **kwargs: Any) -> Any:
+        if db_field.name == "timezone":
+            zones = ["", *sorted(zone_names())]
+            kwargs["widget"] = forms.Select(choices=[(zone, zone) for zone in zones])
+        return super().formfield_for_dbfield(db_field, request, **kwargs)
+
+    def view_on_site(self, obj: Stream) -> str:  # type: ignore[override]
+        return reverse("live", args=[obj.name])
+
+    @admin.display(ordering="totals__meters")
+    def meters(self, stream: Stream) -> str:
+        return f"{stream.totals.meters:,}"
+
+    @admin.display(description="Meter-days", ordering="totals__days")
+    def days(self, stream: Stream) -> str:
+        return f"{stream.totals.days:,}"
+
+    @admin.display(description="Go to")
+    def links(self, stream: Stream) -> str:
+        return format_html(
+            '<a href="{0}">Dashboard</a> · <a href="{1}?stream={3}">New analysis</a>'
+            ' · <a href="{2}?stream={3}">New token</a>',
+            self.view_on_site(stream),
+            reverse("admin:clustering_analysis_add"),
+            reverse("admin:metering_token_add"),
+            stream.pk,
+        )
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Counts, where Django would load every block to list it."""
+        described = [
+            f"{stream}, with {stream.totals.readings:,} readings, {self.meters(stream)} meters, "
+            f"{stream.analyses.count():,} analyses and {stream.tokens.count():,} tokens"
+            for stream in objs
+        ]
+        return described, {"streams": len(described)}, set(), []
+
+    @transaction.atomic
+    def delete_model(self, request: HttpRequest, obj: Stream) -> None:
+        # Wait for a merge or a batch to end, and keep senders from adding rows meanwhile.
+        inbox.lock(obj)
+        Stream.objects.select_for_update().get(pk=obj.pk).delete()
+
+    def delete_queryset(self, request: HttpRequest, queryset: Iterable[Stream]) -> None:
+        for stream in queryset:
+            self.delete_model(request, stream)

@@ -1,0 +1,1 @@
+"""The pages of offline analyses: their list, one run, and migration between its shapes."""

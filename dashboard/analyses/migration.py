@@ -1,0 +1,124 @@
+"""The migration matrix, the meters behind its cells, and their export."""
+
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import urlencode
+
+import numpy as np
+from django import forms
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import render
+
+from clustering.analyses.migration import NO_DATA, Migration, halves, migration
+from clustering.scope import Scope
+from clustering.shapes import ShapeSet
+from dashboard.analyses.forms import DateField
+from dashboard.analyses.runs import PAGE_ROWS, find
+from dashboard.analyses.summary import scope_in_words
+
+PERIODS = ("before", "after")
+DATES = [f"{period}_{end}" for period in PERIODS for end in ("first", "last")]
+
+
+class MigrationForm(forms.Form):
+    """Two periods, and perhaps a state in each. A date that is left out takes its default."""
+
+    before_first, before_last = DateField(), DateField()
+    after_first, after_last = DateField(), DateField()
+
+    def __init__(self, request: HttpRequest, shapes: ShapeSet) -> None:
+        assert shapes.analysis
+        defaults = zip(DATES, sum(halves(shapes.analysis), ()), strict=True)
+        super().__init__(dict(defaults) | {k: v for k, v in request.GET.items() if v})
+        for period in PERIODS:
+            self.fields[period] = forms.IntegerField(
+                min_value=NO_DATA, max_value=len(shapes.shapes), required=False
+            )
+
+    def clean(self) -> None:
+        data = self.cleaned_data
+        if not self.errors and any(data[f"{p}_first"] > data[f"{p}_last"] for p in PERIODS):
+            raise forms.ValidationError("A period's last date is before its first.")
+
+    def score(self, shapes: ShapeSet) -> tuple[Migration, np.ndarray]:
+        """The migration, and the rows of it that are asked for."""
+        data = self.cleaned_data
+        moves = migration(shapes, *((data[f"{p}_first"], data[f"{p}_last"]) for p in PERIODS))
+        return moves, moves.rows(data["before"], data["after"])
+
+
+def _shapes(name: str, pk: int) -> ShapeSet:
+    run = find(name, pk)
+    if not run.has_shapes:
+        raise Http404("This analysis has no shapes.")
+    return ShapeSet.load(run.stream, run)
+
+
+def matrix(request: HttpRequest, name: str, pk: int) -> HttpResponse:
+    shapes = _shapes(name, pk)
+    assert shapes.analysis
+    form, scope = MigrationForm(request, shapes), Scope.from_json(shapes.analysis.scope)
+    narrowed = Scope(day_type=scope.day_type, attributes=scope.attributes)
+    context: dict[str, Any] = {
+        "stream": shapes.stream,
+        "tab": "analyses",
+        "analysis": shapes.analysis,
+        "query": f"?analysis={pk}",
+        "form": form,
+        "narrowed": narrowed != Scope() and scope_in_words(narrowed),
+    }
+    if form.is_valid():
+        moves, rows = form.score(shapes)
+        data = form.cleaned_data
+        page = Paginator(rows, PAGE_ROWS).get_page(request.GET.get("page"))
+        by_state = [None, *shapes.shapes]
+        context |= _table(moves, by_state, (data["before"], data["after"])) | {
+            "periods": urlencode({field: data[field] for field in DATES}),
+            "page": page,
+            "chosen": [
+                (period, by_state[data[period]]) for period in PERIODS if data[period] is not None
+            ],
+            "meters": list(_meters(shapes, moves, np.asarray(page.object_list), by_state)),
+        }
+    return render(request, "analyses/migration.html", context)
+
+
+def _table(moves: Migration, by_state: list[Any], chosen: tuple[int, int]) -> dict[str, Any]:
+    counts, order = moves.matrix, [*range(1, moves.states), NO_DATA]
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    in_both = counts[1:, 1:]
+    return {
+        "columns": [(s, by_state[s], int(counts[:, s].sum())) for s in order],
+        "rows": [
+            (
+                (a, by_state[a], int(counts[a].sum())),
+                [
+                    (b, int(counts[a, b]), round(100 * shares[a, b]), (a, b) == chosen)
+                    for b in order
+                ],
+            )
+            for a in order
+        ],
+        "total": len(moves.meters),
+        "stayed": int(in_both.trace()),
+        "moved": int(in_both.sum() - in_both.trace()),
+        "arrived": int(counts[NO_DATA, 1:].sum()),
+        "left": int(counts[1:, NO_DATA].sum()),
+    }
+
+
+def _meters(
+    shapes: ShapeSet, moves: Migration, rows: np.ndarray, by_state: list[Any]
+) -> Iterator[tuple[str, list[tuple[Any, int, float]]]]:
+    """Each meter's id and, for each period, its dominant shape, its days and that shape's share."""
+    numbers = moves.meters[rows].tolist()
+    names = dict(shapes.stream.meters.filter(number__in=numbers).values_list("number", "name"))
+    for row, number in zip(rows.tolist(), numbers, strict=True):
+        periods = (moves.before, moves.after)
+        yield names[number], [(by_state[p.state[row]], p.days[row], p.share[row]) for p in periods]
+
+
+def export(request: HttpRequest, name: str, pk: int) -> HttpResponseBase:
+    raise NotImplementedError

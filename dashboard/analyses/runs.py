@@ -1,0 +1,88 @@
+"""A stream's analyses, and the page of one."""
+
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from clustering.analyses.selection import changes_since
+from clustering.models import Analysis
+from clustering.scope import Scope
+from clustering.shapes import ShapeSet
+from dashboard.analyses.summary import progress_in_words, scope_in_words
+from metering.models import Stream
+from workers.tasks.analyses import start
+
+PAGE_ROWS = 50
+MEASURES = (  # of a sweep
+    ("sse", "SSE", "Squared distance to the nearest shape, over all profiles"),
+    ("calinski_harabasz", "Calinski–Harabasz", "Spread between shapes over spread within them"),
+    ("silhouette", "Silhouette", "How much nearer a day is to its shape than to the next"),
+    ("davies_bouldin", "Davies–Bouldin", "How far each shape overlaps its nearest"),
+    ("smallest", "Smallest shape", "Its share of the profiles"),
+    ("stability", "Stability", "Agreement with reruns on random halves (adjusted Rand)"),
+)
+
+
+def find(name: str, pk: int) -> Analysis:
+    return get_object_or_404(Analysis.objects.select_related("stream"), stream__name=name, pk=pk)
+
+
+def analyses(request: HttpRequest, name: str) -> HttpResponse:
+    stream = get_object_or_404(Stream, name=name)
+    page = Paginator(stream.analyses.all(), PAGE_ROWS).get_page(request.GET.get("page"))
+    rows = [
+        (run, scope_in_words(Scope.from_json(run.scope)), progress_in_words(run)) for run in page
+    ]
+    context = {"stream": stream, "tab": "analyses", "page": page, "rows": rows}
+    return render(request, "analyses/list.html", context)
+
+
+def analysis(request: HttpRequest, name: str, pk: int) -> HttpResponse:
+    run = find(name, pk)
+    shapes = ShapeSet.load(run.stream, run).shapes
+    context = {
+        "stream": run.stream,
+        "tab": "analyses",
+        "run": run,
+        "scope": scope_in_words(Scope.from_json(run.scope)),
+        "progress": progress_in_words(run),
+        "changes": changes_since(run),
+        "shapes": shapes,
+        "measures": MEASURES,
+        "data": {
+            **run.result,
+            "normalisation": run.normalisation,
+            "shapes": [
+                {f: getattr(s, f) for f in ("name", "position", "share", "centre")} for s in shapes
+            ],
+        },
+    }
+    if shapes:
+        context |= {"analysis": run, "query": f"?analysis={run.pk}"}
+    return render(request, "analyses/analysis.html", context)
+
+
+def progress(request: HttpRequest, name: str, pk: int) -> JsonResponse:
+    run = find(name, pk)
+    return JsonResponse(
+        {"pending": run.pending, "percent": run.percent, "text": progress_in_words(run)}
+    )
+
+
+@require_POST
+def cancel(request: HttpRequest, name: str, pk: int) -> HttpResponse:
+    if not request.user.is_staff:
+        raise PermissionDenied
+    Analysis.objects.filter(pk=find(name, pk).pk).end(Analysis.State.CANCELLED)
+    return redirect("analysis", name, pk)
+
+
+@require_POST
+def repeat(request: HttpRequest, name: str, pk: int) -> HttpResponse:
+    if not request.user.is_staff:
+        raise PermissionDenied
+    run = find(name, pk).again()
+    start(run, request.user.pk)
+    return redirect("analysis", name, run.pk)

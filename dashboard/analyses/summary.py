@@ -1,0 +1,46 @@
+"""An analysis in words and as JSON."""
+
+import calendar
+from typing import Any
+
+from clustering.models import Analysis
+from clustering.scope import Scope
+from clustering.shapes import ShapeSet
+from dashboard.templatetags.figures import day
+
+
+def scope_in_words(scope: Scope) -> str:
+    """
+    >>> scope_in_words(Scope(months=(1, 2), attributes={"tariff": ("flat", "night")}))
+    'Jan, Feb · tariff: flat or night'
+    """
+    dates = [f"{word} {day(at)}" for word, at in (("from", scope.first), ("to", scope.last)) if at]
+    parts = [
+        " ".join(dates),
+        ", ".join(calendar.month_abbr[month] for month in scope.months),
+        scope.day_type and f"{scope.day_type}s",
+        *(f"{key}: {' or '.join(values)}" for key, values in scope.attributes.items()),
+    ]
+    return " · ".join(filter(None, parts)) or "every stored day"
+
+
+def progress_in_words(analysis: Analysis) -> str:
+    if analysis.state == Analysis.State.RUNNING:
+        return f"{analysis.step} ({analysis.percent}%)"
+    if analysis.state == Analysis.State.QUEUED:
+        return "Waiting for the analyses worker"
+    return analysis.get_state_display()
+
+
+def as_json(analysis: Analysis) -> dict[str, Any]:
+    """The settings and result of a finished MVC-Kmeans run."""
+    fields = ("profiles", "sse", "meters", "scope", "normalisation", "seed", "engine", "seconds")
+    return {
+        "id": analysis.pk,
+        **analysis.result,
+        **{field: getattr(analysis, field) for field in (*fields, "message")},
+        "shapes": [
+            {"id": shape.number, "name": shape.name, "share": shape.share, "centre": shape.centre}
+            for shape in ShapeSet.load(analysis.stream, analysis).shapes
+        ],
+    }

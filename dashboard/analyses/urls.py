@@ -1,0 +1,16 @@
+from django.urls import include, path
+
+from dashboard.analyses import migration, runs
+
+one = [
+    path("", runs.analysis, name="analysis"),
+    path("progress/", runs.progress, name="analysis-progress"),
+    path("cancel/", runs.cancel, name="analysis-cancel"),
+    path("repeat/", runs.repeat, name="analysis-repeat"),
+    path("migration/", migration.matrix, name="migration"),
+    path("migration.csv", migration.export, name="migration-export"),
+]
+urlpatterns = [
+    path("streams/<slug:name>/analyses/", runs.analyses, name="analyses"),
+    path("streams/<slug:name>/analyses/<int:pk>/", include(one)),
+]

@@ -1,0 +1,8 @@
+from django.urls import path
+
+from dashboard.live import views
+
+urlpatterns = [
+    path("streams/<slug:name>/", views.live, name="live"),
+    path("streams/<slug:name>/horizon/", views.horizon, name="horizon"),
+]

@@ -1,0 +1,75 @@
+"""The live page, and the shapes that its time slider asks for."""
+
+import math
+
+import numpy as np
+from django import forms
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, render
+
+from clustering import naming
+from clustering.horizons import look_back
+from clustering.models.analyses import MAX_CLUSTERS
+from clustering.shapes import ShapeSet
+from dashboard.api.access import refusal
+from dashboard.live.state import HISTORY_BATCHES, short
+from metering.models import Stream
+
+
+class HorizonForm(forms.Form):
+    end = forms.DateField(input_formats=["%Y-%m-%d"], required=False)
+    days = forms.IntegerField(min_value=1, required=False)
+    k = forms.IntegerField(min_value=1, max_value=MAX_CLUSTERS, required=False)
+
+
+def live(request: HttpRequest, name: str) -> HttpResponse:
+    stream = get_object_or_404(Stream.objects.select_related("totals"), name=name)
+    context = {"stream": stream, "tab": "live", "kept": HISTORY_BATCHES, "most": MAX_CLUSTERS}
+    return render(request, "live/live.html", context)
+
+
+def horizon(request: HttpRequest, name: str) -> JsonResponse:
+    stream = get_object_or_404(Stream, name=name)
+    if not (form := HorizonForm(request.GET)).is_valid():
+        return refusal(
+            400, " ".join(f"{field}: {texts[0]}" for field, texts in form.errors.items())
+        )
+    asked = form.cleaned_data
+    past = look_back(stream, asked["end"], asked["days"], asked["k"] or stream.clusters)
+    if past is None:
+        return refusal(404, "There are no snapshots while the shapes are provisional.")
+    names: list[str] = []
+    for centre in past.centres:
+        described = naming.describe(centre, signed=stream.normalisation != "zscore")
+        names.append(naming.distinct(described, names))
+    positions = _like(past.centres, ShapeSet.load(stream).centres)
+    shares = past.weights / (past.weights.sum() or 1)
+    shapes = [
+        {"name": name, "position": position, "share": share, "centre": short(centre)}
+        for name, position, share, centre in zip(
+            names, positions, shares, past.centres, strict=True
+        )
+    ]
+    return JsonResponse(
+        {
+            "start": math.floor(past.start),
+            "end": math.floor(past.end),
+            "profiles": round(past.weights.sum()),
+            "shapes": shapes,
+        }
+    )
+
+
+def _like(centres: np.ndarray, live: np.ndarray) -> list[int]:
+    """A position, and so a colour, for each centre: that of a like live shape, closest pairs first.
+
+    >>> _like(np.array([[9.0], [5.0], [1.0]]), np.array([[0.0], [10.0]]))
+    [1, 2, 0]
+    """
+    gaps = np.linalg.norm(centres[:, None] - live, axis=2)
+    paired: dict[int, int] = {}
+    for _ in range(min(gaps.shape)):
+        row, position = divmod(int(gaps.argmin()), len(live))
+        paired[row], gaps[row], gaps[:, position] = position, np.inf, np.inf
+    spare = iter(range(len(live), len(centres)))
+    return [paired[row] if row in paired else next(spare) for row in range(len(centres))]

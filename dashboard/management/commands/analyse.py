@@ -1,0 +1,73 @@
+import json
+import time
+from argparse import ArgumentParser
+from datetime import date
+from typing import Any
+
+from django.core.management import CommandError
+
+from clustering.analyses import claims
+from clustering.models import Analysis
+from dashboard.analyses.forms import AnalysisForm
+from dashboard.analyses.summary import as_json
+from dashboard.management.base import StreamCommand
+from workers.tasks.analyses import start
+
+PATIENCE_SECONDS = 45  # with no worker at work on any analysis
+
+
+class Command(StreamCommand):
+    help = "Run MVC-Kmeans on a stream's stored days, and wait for its shapes."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        add = parser.add_argument
+        add("--clusters", type=int, metavar="K", help="default: sweep k, and take the best")
+        add("--from", dest="first", type=date.fromisoformat, metavar="YYYY-MM-DD")
+        add("--to", dest="last", type=date.fromisoformat, metavar="YYYY-MM-DD", help="included")
+        add("--normalisation", help="sum, peak, zscore or none (default: the stream's)")
+        add("--seed", type=int, help="default: 0")
+        add("--json", action="store_true", help="print only JSON")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        given = ("clusters", "first", "last", "normalisation", "seed")
+        form = AnalysisForm({"stream": self.stream.pk} | {name: options[name] for name in given})
+        if not form.is_valid():
+            faults = (
+                f"{field}: {' '.join(map(str, texts))}" for field, texts in form.errors.items()
+            )
+            raise CommandError(" ".join(faults))
+        start(form.instance)
+        analysis = self.wait(form.instance.pk)
+        if analysis.state != Analysis.State.DONE:
+            raise CommandError(" ".join(analysis.message.split()) or f"{analysis} was cancelled.")
+        result = as_json(analysis)
+        if options["json"]:
+            self.stdout.write(json.dumps(result))
+            return
+        self.stdout.write(
+            "Analysis {id}: {profiles:,} profiles, k = {clusters}, SSE {sse:.6g}".format(**result)
+        )
+        for shape in result["shapes"]:
+            self.stdout.write("{id:>4} {share:>6.1%}  {name}".format(**shape))
+        if analysis.message:
+            self.stdout.write(analysis.message)
+
+    def wait(self, pk: int) -> Analysis:
+        this, last_busy = Analysis.objects.filter(pk=pk), time.monotonic()
+        try:
+            while this.pending().exists():
+                if claims.held():
+                    last_busy = time.monotonic()
+                elif time.monotonic() - last_busy > PATIENCE_SECONDS:
+                    this.end(
+                        Analysis.State.FAILED,
+                        f"No worker took the analysis in {PATIENCE_SECONDS} seconds. "
+                        "Start one with `gridclust up` or `gridclust work analyses`.",
+                    )
+                time.sleep(0.1)
+        except KeyboardInterrupt:
+            this.end(Analysis.State.CANCELLED)
+        if analysis := this.first():
+            return analysis
+        raise CommandError(f"Analysis {pk} was deleted before it finished.")

@@ -1,0 +1,55 @@
+// The time slider, which redraws the shapes of a past span from snapshots.
+
+import { draw } from "../dashboard/plots.js";
+import { legendBeside, profiles } from "./profiles.js";
+import { counted, day, isoDate } from "./words.js";
+
+const form = document.getElementById("horizon");
+const slider = form.elements.end;
+let ticks = [];
+let normalisation;
+let chosen; // the tick that the plot shows, or is about to
+let asking = false;
+let askAgain = false;
+
+/** The slider has a stop for each snapshot. It stays at its date as they come and go. */
+export function offerSnapshots(snapshots, scale) {
+  [ticks, normalisation] = [snapshots, scale];
+  document.getElementById("no-snapshots").hidden = ticks.length > 0;
+  document.getElementById("past").hidden = !ticks.length;
+  if (!ticks.length) return;
+  slider.max = ticks.length - 1;
+  slider.value = ticks.findLastIndex((tick) => tick <= (chosen ?? Infinity));
+  if (chosen === undefined) choose();
+}
+
+function choose() {
+  chosen = ticks[slider.value];
+  const date = day(isoDate(chosen));
+  form.querySelector("output").value = date;
+  slider.setAttribute("aria-valuetext", date);
+  if (form.checkValidity()) ask();
+}
+
+/** One request at a time, however fast the slider moves. */
+async function ask() {
+  askAgain = asking;
+  if (asking) return;
+  asking = true;
+  const span = document.getElementById("span");
+  const query = new URLSearchParams(new FormData(form));
+  query.set("end", isoDate(chosen));
+  try {
+    const { start, end, profiles: count, shapes } = await (await fetch(`${form.action}?${query}`)).json();
+    const dates = `${day(isoDate(start))} to ${day(isoDate(end))}`;
+    span.textContent = `${counted(shapes.length, "shape")} of the ${counted(count, "profile")} learned while the stream's clock went from ${dates} (${counted(end - start, "day")}).`;
+    draw("past-profiles", () => profiles(shapes, normalisation, legendBeside("past-profiles")));
+  } catch {
+    span.textContent = "These shapes could not be fetched. Move the slider to try again.";
+  }
+  asking = false;
+  if (askAgain) ask();
+}
+
+form.addEventListener("input", choose);
+form.addEventListener("submit", (event) => event.preventDefault());

@@ -1,0 +1,66 @@
+// The live page's figures, notices and shape cards.
+
+import { counted, day, figure, percent } from "./words.js";
+
+const COLOURS = 12;
+const byId = (id) => document.getElementById(id);
+const total = (values) => values.reduce((sum, value) => sum + value, 0);
+
+export function showStatus(status, history) {
+  const reasons = Object.entries(status.excluded).filter(([, days]) => days);
+  const recent = history.slice(-10);
+  const learning = total(recent.map((batch) => batch.profiles)) / total(recent.map((batch) => batch.seconds));
+  const figures = {
+    meters: figure(status.meters),
+    readings: counted(status.readings, "reading"),
+    imported: figure(status.import_kwh),
+    exported: `${figure(status.export_kwh)} kWh exported`,
+    clustered: figure(status.clustered),
+    days: `of ${counted(status.days, "meter-day")}`,
+    excluded: figure(total(Object.values(status.excluded))),
+    reasons: reasons.map(([reason, days]) => `${figure(days)} ${reason}`).join(", "),
+    micro: figure(status.micro_clusters),
+    batches: `after ${counted(status.batches, "batch", "batches")}`,
+    rate: status.readings_per_second === null ? "–" : figure(status.readings_per_second),
+    learning: recent.length ? `learns ${figure(learning)} profiles/s` : "",
+    backlog: figure(status.backlog.profiles),
+    inbox: `${counted(status.backlog.readings, "reading")} to merge`,
+    engine: status.engine,
+    where: status.idle ? "idle" : "working",
+    learned: figure(status.learned),
+  };
+  for (const element of document.querySelectorAll("[data-figure]")) {
+    element.textContent = figures[element.dataset.figure];
+  }
+  const empty = !status.days && status.idle;
+  byId("empty").hidden = !empty;
+  byId("totals").hidden = empty;
+  byId("unready").hidden = empty || status.batches > 0;
+  byId("provisional").hidden = !(status.provisional && status.batches);
+  byId("clock").textContent = status.clock ? `The stream's clock is at ${day(status.clock)}` : "";
+  if (byId("errors").textContent !== status.errors.join("")) {
+    const notice = (textContent) =>
+      Object.assign(document.createElement("p"), { className: "notice error", textContent });
+    byId("errors").replaceChildren(...status.errors.map(notice));
+  }
+}
+
+/** The cards are updated in place, so that one keeps the keyboard's focus, and a click lands. */
+export function showShapes(shapes, address) {
+  const cards = byId("shapes");
+  while (cards.children.length > shapes.length) cards.lastElementChild.remove();
+  while (cards.children.length < shapes.length) cards.append(byId("shape").content.cloneNode(true));
+  shapes.forEach(({ id, name, share, centre }, position) => {
+    const card = cards.children[position];
+    const [low, high] = [Math.min(0, ...centre), Math.max(0, ...centre)];
+    const y = (value) => (58 - (56 * (value - low)) / (high - low || 1)).toFixed(1);
+    const x = (slot) => ((slot + 0.5) * 240) / centre.length;
+    const points = centre.map((value, slot) => `${x(slot)},${y(value)}`).join(" ");
+    card.href = `${address}${id}/`;
+    card.style.setProperty("--colour", `var(--shape-${position % COLOURS})`);
+    card.querySelector(".name > :last-child").textContent = name;
+    card.querySelector(".share").textContent = percent(share);
+    card.querySelector("polyline").setAttribute("points", points);
+    card.querySelector("polygon").setAttribute("points", `${x(0)},${y(0)} ${points} ${x(centre.length - 1)},${y(0)}`);
+  });
+}

@@ -1,0 +1,13 @@
+// Numbers and dates, as the server writes them on other pages.
+
+export const figure = (value) =>
+  value.toLocaleString("en", Math.abs(value) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
+
+export const counted = (value, one, many = `${one}s`) => `${figure(value)} ${value === 1 ? one : many}`;
+
+export const percent = (share) => `${(100 * share).toFixed(1)}%`;
+
+/** From days since 1970. */
+export const isoDate = (days) => new Date(days * 864e5).toISOString().slice(0, 10);
+
+export const day = (iso) => new Date(iso).toUTCString().slice(5, 16).replace(/^0/, "");
