@@ -29,11 +29,13 @@ def prepare() -> None:
     if _warm.is_set():
         return
     from clustering import algorithms
+    from clustering.statistics import tally
     from metering import merge
     from workers.engines import get_engine
 
     try:
         merge.warm()
+        tally.warm()
         for slots in {24, *Stream.objects.values_list("slots", flat=True)}:
             algorithms.warm(slots)
             get_engine("live").warm(partial(algorithms.warm, slots))

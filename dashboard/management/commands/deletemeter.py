@@ -19,5 +19,6 @@ class Command(StreamCommand):
 
         if not forget_meter(self.stream, options["meter"]):
             raise CommandError(f"The stream {self.stream} has no meter {options['meter']!r}.")
+        self.stream.reports.all().delete()  # they hold figures for each meter
         nudge(self.stream.pk)
         self.stdout.write(f"Deleted the meter {options['meter']!r} from {self.stream}.")
