@@ -107,16 +107,16 @@ class Driver:
             done.set()
 
     def stop(self) -> None:
+        # pyspark has no public way to let go of a JVM, which may be dead or stuck.
+        if context := SparkContext._active_spark_context:
+            context._jsc = None
+            context.stop()
+        SparkContext._gateway = SparkContext._jvm = None
         self._jvm.terminate()  # Its shutdown hooks leave the cluster and delete its files.
         with suppress(subprocess.TimeoutExpired):
             self._jvm.wait(5)
         self._jvm.kill()
         self._jvm.wait()
-        # pyspark has no public way to let go of a dead JVM.
-        if context := SparkContext._active_spark_context:
-            context._jsc = None
-            context.stop()
-        SparkContext._gateway = SparkContext._jvm = None
 
 
 def _wait_for_master(host: str, port: int, deadline: float) -> None:

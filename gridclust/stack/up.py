@@ -66,9 +66,8 @@ def run_stack(home: Home, port: int, with_spark: bool, with_demo: bool) -> None:
         connection.close()
         connection.close_pool()  # type: ignore[attr-defined]
         if with_demo:
-            supervisor.wait_until(lambda: _health(port) is not None, "The web server")
             supervisor.start(command("demo", "simulate"))
-        supervisor.wait_until(lambda: _health(port) == 200, "The live worker")
+        supervisor.wait_until(lambda: _is_healthy(port), "The live worker")
         print(f"gridclust is running at {settings.PUBLIC_URL or site}/\n{login}")
         print(f"Data and logs are in {home.path}. Ctrl-C stops it.", flush=True)
         supervisor.start(
@@ -87,12 +86,12 @@ def _forget_last_worker(redis_url: str) -> None:
         raise StackError(f"Cannot use the Valkey at REDIS_URL: {error}") from error
 
 
-def _health(port: int) -> int | None:
+def _is_healthy(port: int) -> bool:
     client = HTTPConnection(LOOPBACK, port, timeout=5)
     try:
         client.request("GET", "/healthz")
-        return client.getresponse().status
+        return client.getresponse().status == 200
     except (OSError, HTTPException):
-        return None
+        return False
     finally:
         client.close()

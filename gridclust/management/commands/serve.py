@@ -1,4 +1,3 @@
-import gc
 from argparse import ArgumentParser
 from typing import Any
 
@@ -6,6 +5,8 @@ import uvicorn
 from django.conf import settings
 from django.core.management import BaseCommand
 from django.urls import get_resolver
+
+from gridclust.garbage import collect_garbage_rarely
 
 
 class Command(BaseCommand):
@@ -20,7 +21,7 @@ class Command(BaseCommand):
         from gridclust.asgi import application
 
         get_resolver().check()  # Loads every page now, so that a fault shows at start.
-        gc.freeze()  # Full collections need not walk what was imported.
+        collect_garbage_rarely()
         uvicorn.run(
             application,
             host=options["host"],

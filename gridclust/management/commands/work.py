@@ -2,10 +2,12 @@ import warnings
 from argparse import ArgumentParser
 from typing import Any
 
+from celery import signals
 from celery.exceptions import SecurityWarning
 from django.core.management import BaseCommand
 
 from gridclust.celery import QUEUES, app
+from gridclust.garbage import collect_garbage_rarely
 
 
 class Command(BaseCommand):
@@ -18,6 +20,9 @@ class Command(BaseCommand):
     def handle(self, *args: Any, queue: str, **options: Any) -> None:
         # Celery's warning about root is for pickled tasks, and this app takes only JSON.
         warnings.simplefilter("ignore", SecurityWarning)
+        # Connected after the tasks' own receivers, so that it follows their warm-up.
+        app.loader.import_default_modules()
+        signals.worker_ready.connect(collect_garbage_rarely)
         app.worker_main(
             [
                 *("--quiet", "worker", f"--queues={queue}", f"--hostname={queue}@%h"),
