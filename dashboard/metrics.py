@@ -1,7 +1,7 @@
 """Prometheus metrics."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from threading import Lock
 
@@ -30,12 +30,12 @@ _received: defaultdict[int, Counter[str]] = defaultdict(Counter)
 _lock = Lock()
 
 
-def count(stream: Stream, frames: Sequence[Received]) -> None:
+def count(stream: Stream, received: Received) -> None:
     with _lock:
         _received[stream.pk].update(
-            accepted_readings=sum(frame.reply.get("accepted", 0) for frame in frames),
-            rejected_readings=sum(frame.rejected_values for frame in frames),
-            unreadable_frames=sum("error" in frame.reply for frame in frames),
+            accepted_readings=sum(reply.get("accepted", 0) for reply in received.replies),
+            rejected_readings=received.rejected_values,
+            unreadable_frames=sum("error" in reply for reply in received.replies),
         )
 
 

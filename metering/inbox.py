@@ -2,8 +2,9 @@
 
 import logging
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import timedelta
 
 import msgspec
@@ -14,6 +15,7 @@ from django.db import transaction
 from django.db.models.functions import Now
 
 from metering.days import FORMAT_VERSION
+from metering.frames import Received
 from metering.intervals import Intervals
 from metering.models import InboxFrame, RecentFrame, Stream, Totals
 from metering.readings import Readings, SeriesName
@@ -41,22 +43,38 @@ class _Payload(msgspec.Struct, array_like=True):
     values: bytes
 
 
-def _pack(readings: Readings) -> bytes:
-    [(runs, values)] = readings.values.pack(np.array([0, len(readings)]))
-    return msgspec.msgpack.encode(_Payload(FORMAT_VERSION, readings.names, runs, values))
+_decoder = msgspec.msgpack.Decoder(_Payload)
 
 
-def _unpack(data: bytes) -> Readings:
-    payload = msgspec.msgpack.decode(data, type=_Payload)
-    values = Intervals.unpack(payload.runs, payload.values)
-    return Readings(payload.names, values, np.arange(len(values)))
+def _pack(readings: Readings, bounds: np.ndarray) -> list[bytes]:
+    """A payload for each frame, with only the names that the frame uses."""
+    series = readings.values.series
+    first, last = series[bounds[:-1]], series[bounds[1:] - 1]
+    values = replace(readings.values, series=series - np.repeat(first, np.diff(bounds)))
+    return [
+        msgspec.msgpack.encode(_Payload(FORMAT_VERSION, readings.names[low : high + 1], *packed))
+        for low, high, packed in zip(first, last, values.pack(bounds), strict=True)
+    ]
 
 
-def put(stream: Stream, frames: Sequence[tuple[uuid.UUID, Readings]]) -> None:
-    """Commit validated frames in order, leaving out those whose digest was seen recently."""
-    fresh: dict[uuid.UUID, Readings] = {}
-    for digest, readings in frames:
-        fresh.setdefault(digest, readings)
+def _unpack(frames: Iterable[bytes]) -> Iterator[Readings]:
+    payloads = list(map(_decoder.decode, frames))
+    values = Intervals.unpack(
+        b"".join(payload.runs for payload in payloads),
+        b"".join(payload.values for payload in payloads),
+    )
+    positions, at = np.arange(len(values)), 0
+    for payload in payloads:
+        rows = slice(at, at := at + len(payload.values) // 8)
+        yield Readings(payload.names, values[rows], positions[rows])
+
+
+def put(stream: Stream, received: Received) -> None:
+    """Commit checked frames in order, leaving out those whose digest was seen recently."""
+    fresh: dict[uuid.UUID, tuple[int, bytes]] = {}
+    sizes, payloads = np.diff(received.bounds).tolist(), _pack(received.readings, received.bounds)
+    for digest, size, payload in zip(received.digests, sizes, payloads, strict=True):
+        fresh.setdefault(digest, (size, payload))
     cursor().execute(
         """
         WITH unseen AS (
@@ -72,8 +90,8 @@ def put(stream: Stream, frames: Sequence[tuple[uuid.UUID, Readings]]) -> None:
         {
             "stream": stream.pk,
             "digests": list(fresh),
-            "sizes": [len(readings) for readings in fresh.values()],
-            "payloads": [_pack(readings) for readings in fresh.values()],
+            "sizes": [size for size, _ in fresh.values()],
+            "payloads": [payload for _, payload in fresh.values()],
         },
     )
 
@@ -126,7 +144,7 @@ def _merge_or_set_aside(stream: Stream, frames: list[tuple[int, bytes]]) -> None
     ids = [frame_id for frame_id, _ in frames]
     try:
         with transaction.atomic():
-            merge(stream, *(_unpack(payload) for _, payload in frames))
+            merge(stream, *_unpack(payload for _, payload in frames))
             cursor().execute("DELETE FROM metering_inboxframe WHERE id = ANY(%b::bigint[])", (ids,))
     except PASSING_ERRORS:
         raise

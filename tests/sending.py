@@ -11,6 +11,7 @@ from clustering.live import learn_next
 from dashboard.ingest import accept
 from metering import inbox
 from metering.days import Status
+from metering.frames import Frame
 from metering.localtime import to_date
 from metering.models import Stream
 from metering.store import meter_days, meter_names, read_days, stored_keys
@@ -32,7 +33,7 @@ def reading(start, kwh, minutes=60, meter="m", **more):
 def offer(stream, *readings, frame_id=None):
     """Put one frame in the inbox, and return its reply."""
     frame = {"id": frame_id or f"f{next(_numbers)}", "readings": readings}
-    return accept(stream, [(json.dumps(frame).encode(), False)])[0]
+    return accept(stream, [Frame(json.dumps(frame).encode(), False)])[0]
 
 
 def send(stream, *readings, frame_id=None):

@@ -8,7 +8,7 @@ from clustering.status import stream_status
 from dashboard.api.access import refusal, stream_api
 from dashboard.ingest import accept
 from metering import inbox
-from metering.frames import MAX_FRAME_BYTES
+from metering.frames import MAX_FRAME_BYTES, Frame
 from metering.models import Stream
 
 _ARROW_STARTS = (b"ARROW1", b"\xff\xff\xff\xff")
@@ -29,7 +29,7 @@ def readings(request: HttpRequest, stream: Stream) -> JsonResponse:
         response["Retry-After"] = "1"
         return response
     body = request.read(MAX_FRAME_BYTES + 1)
-    [reply] = accept(stream, [(body, body.startswith(_ARROW_STARTS))])
+    [reply] = accept(stream, [Frame(body, binary=body.startswith(_ARROW_STARTS))])
     if "error" in reply:
         return JsonResponse(reply, status=413 if len(body) > MAX_FRAME_BYTES else 400)
     return JsonResponse(reply)

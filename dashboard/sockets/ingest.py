@@ -5,9 +5,10 @@ import json
 import logging
 from typing import Any
 
-from dashboard.ingest import Frame, accept
+from dashboard.ingest import accept
 from dashboard.sockets.base import ACCESS_REVOKED, TRY_AGAIN, StreamConsumer, in_thread
 from metering import inbox
+from metering.frames import Frame
 from metering.models import Stream, Token
 
 log = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ class IngestConsumer(StreamConsumer):
         if self.closed:
             return
         data = bytes_data or (text_data or "").encode()
-        self.waiting.append((data, text_data is None))
+        self.waiting.append(Frame(data, binary=text_data is None))
         self.waiting_bytes += len(data)
         if not self.writer or self.writer.done():
             self.writer = asyncio.create_task(self.write())

@@ -18,13 +18,13 @@ _CODEC_MAGIC = (0x184D2204, 0xFD2FB528)  # LZ4 and Zstandard
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
-def read_arrow(data: bytes) -> Rows:
+def read_arrow(data: bytes) -> tuple[FrameId, Rows]:
     frame_id = None
     try:
         table = _open(data)
         frame_id = _frame_id(table)
         check_size(table.num_rows, frame_id)
-        return _rows(table, frame_id)
+        return frame_id, _rows(table, frame_id)
     except (pa.ArrowException, OSError, ValueError) as error:
         raise FrameError(f"the frame is not readable Arrow IPC: {error}", frame_id) from None
     except TypeError as error:
@@ -74,7 +74,6 @@ def _rows(table: pa.Table, frame_id: FrameId) -> Rows:
     if not (types.is_boolean(estimated.type) or types.is_null(estimated.type)):
         raise TypeError(f"column estimated must be boolean, not {estimated.type}")
     return Rows(
-        frame_id,
         list(zip(*(part.tolist() for part in parts), strict=True)),
         series,
         *_starts(column("start")),

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -58,7 +58,6 @@ def parse_stamps(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
 class Rows:
     """One entry per reading, except in `kwh`, which has `counts[i]` entries for reading i."""
 
-    frame_id: FrameId
     names: list[SeriesName]
     series: np.ndarray
     start: np.ndarray  # float seconds since 1970; NaN if unreadable
@@ -68,6 +67,24 @@ class Rows:
     counts: np.ndarray
     kwh: np.ndarray  # NaN is a blank; a NaN that was sent is inf here
     faults: dict[int, str] = field(default_factory=dict)  # readings already refused, by index
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        """Each part keeps series of its own, so that one frame never conflicts with another."""
+        names: list[SeriesName] = []
+        first_names, lengths, faults, rows = [], [], {}, 0
+        for part in parts:
+            first_names.append(len(names))
+            lengths.append(len(part.series))
+            faults.update({rows + index: reason for index, reason in part.faults.items()})
+            names += part.names
+            rows += len(part.series)
+        columns = {
+            name: np.concatenate([getattr(part, name) for part in parts])
+            for name in ("series", "start", "local", "minutes", "estimated", "counts", "kwh")
+        }
+        columns["series"] += np.repeat(first_names, lengths)
+        return cls(names=names, faults=faults, **columns)
 
     def readings(self, zone: tzinfo) -> Readings:
         """Spell out each list of values. Adds to `faults` the readings that cannot be placed."""

@@ -30,7 +30,7 @@ _decoder = msgspec.json.Decoder(_Frame)
 _PLACEHOLDER = _Reading("", "", 0, [])
 
 
-def read_json(data: str | bytes) -> Rows:
+def read_json(data: str | bytes) -> tuple[FrameId, Rows]:
     faults: dict[int, str] = {}
     try:
         frame = _decoder.decode(data)
@@ -54,8 +54,7 @@ def read_json(data: str | bytes) -> Rows:
     )
     texts, stamp = factorise(r.start for r in readings)
     start, local = parse_stamps(texts)
-    return Rows(
-        frame.id,
+    return frame.id, Rows(
         names,
         series,
         start[stamp],

@@ -11,7 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from metering.frames import MAX_FRAME_BYTES, MAX_FRAME_VALUES, encode, receive
+from metering.frames import MAX_FRAME_BYTES, MAX_FRAME_VALUES, Frame, encode, receive
 from tests.sending import reading
 
 ZONE = ZoneInfo("Europe/Zurich")
@@ -28,7 +28,7 @@ LISTED = reading(
 
 def as_text(document):
     data = document if isinstance(document, bytes) else json.dumps(document).encode()
-    return receive(data, binary=False, zone=ZONE)
+    return next(receive([Frame(data, False)], ZONE))
 
 
 def arrow_bytes(table, opener=pa.ipc.new_stream, **options):
@@ -39,16 +39,16 @@ def arrow_bytes(table, opener=pa.ipc.new_stream, **options):
 
 
 def as_arrow(data):
-    return receive(data, binary=True, zone=ZONE)
+    return next(receive([Frame(data, True)], ZONE))
 
 
 def rows(received):
-    return sorted(received.to_store[1].to_table().drop("position").rows())
+    return sorted(received.readings.to_table().drop("position").rows())
 
 
 def test_accepted_counts_values_but_not_blanks():
     received = as_text({"id": "f1", "readings": [GOOD, LISTED]})
-    assert received.reply == {"id": "f1", "accepted": 3, "rejected": []}
+    assert received.replies[0] == {"id": "f1", "accepted": 3, "rejected": []}
     start = int(datetime(2025, 2, 28, 23, tzinfo=UTC).timestamp())
     assert rows(received) == [
         ("00420", "import", "", start, 1800, 0.21, False),
@@ -89,14 +89,16 @@ def test_accepted_counts_values_but_not_blanks():
     ],
 )
 def test_a_bad_reading_is_rejected_and_the_rest_are_kept(change, words):
-    reply = as_text({"id": 7, "readings": [GOOD, GOOD | {"meter": "x"} | change, LISTED]}).reply
+    reply = as_text({"id": 7, "readings": [GOOD, GOOD | {"meter": "x"} | change, LISTED]}).replies[
+        0
+    ]
     [rejected] = reply["rejected"]
     assert (reply["id"], reply["accepted"], rejected["index"]) == (7, 3, 1)
     assert words in rejected["reason"]
 
 
 def test_only_the_bad_values_of_a_list_are_rejected():
-    reply = as_text({"readings": [GOOD | {"kwh": [1, 1e30, 2]}]}).reply
+    reply = as_text({"readings": [GOOD | {"kwh": [1, 1e30, 2]}]}).replies[0]
     assert reply["accepted"] == 2
     assert "1 of its 3 values" in reply["rejected"][0]["reason"]
 
@@ -117,13 +119,34 @@ def test_only_the_bad_values_of_a_list_are_rejected():
     ids=range(9),
 )
 def test_an_unreadable_frame_gets_an_error(data, frame_id, words):
-    reply = as_text(data).reply
+    reply = as_text(data).replies[0]
     assert reply["id"] == frame_id
     assert words in reply["error"]
 
 
+def test_frames_checked_together_get_the_replies_they_would_get_alone():
+    documents = [
+        {"id": 1, "readings": [GOOD, GOOD | {"meter": 1}, GOOD]},
+        {"id": 2},
+        {"id": 3, "readings": [GOOD | {"kwh": 9}, LISTED, GOOD | {"meter": "x", "kwh": [1e30, 1]}]},
+        {"id": 4, "readings": [GOOD | {"kwh": None}]},
+        {"id": 5, "readings": [GOOD | {"start": "2025-10-26T02:00"}]},
+        {"id": 6, "readings": [GOOD | {"start": "2025-10-26T02:00"}]},
+    ]
+    [together] = receive([Frame(json.dumps(d).encode(), False) for d in documents], ZONE)
+    alone = [as_text(document) for document in documents]
+    assert together.replies == [each.replies[0] for each in alone]
+    assert together.digests == [digest for each in alone for digest in each.digests]
+    assert together.bounds.tolist() == [0, 1, 5, 6, 7]
+    assert rows(together) == sorted(row for each in alone for row in rows(each))
+
+
 def test_an_empty_frame_is_acknowledged():
-    assert as_text({"id": "f", "readings": []}).reply == {"id": "f", "accepted": 0, "rejected": []}
+    assert as_text({"id": "f", "readings": []}).replies[0] == {
+        "id": "f",
+        "accepted": 0,
+        "rejected": [],
+    }
 
 
 COLUMNS = {
@@ -152,7 +175,7 @@ def changed(**columns):
         changed(start=[start.replace(tzinfo=None) for start in COLUMNS["start"]]),
         changed(start=pa.array(COLUMNS["start"], pa.timestamp("ns", "UTC"))),
         changed(kwh=[[0.21], [0.4, None], [0.3]]),
-        encode(as_text({"readings": [GOOD, LISTED]}).to_store[1], "f"),
+        encode(as_text({"readings": [GOOD, LISTED]}).readings, "f"),
     ],
     ids=range(9),
 )
@@ -161,8 +184,8 @@ def test_arrow_in_its_usual_forms_gives_the_same_readings_as_json(data):
 
 
 def test_an_arrow_frame_takes_its_id_from_metadata_or_a_column():
-    assert as_arrow(arrow_bytes(pa.table(COLUMNS, metadata={"id": "f2"}))).reply["id"] == "f2"
-    assert as_arrow(changed(id=["f3"] * 3)).reply["id"] == "f3"
+    assert as_arrow(arrow_bytes(pa.table(COLUMNS, metadata={"id": "f2"}))).replies[0]["id"] == "f2"
+    assert as_arrow(changed(id=["f3"] * 3)).replies[0]["id"] == "f3"
 
 
 @pytest.mark.parametrize(
@@ -175,7 +198,7 @@ def test_an_arrow_frame_takes_its_id_from_metadata_or_a_column():
     ],
 )
 def test_a_bad_arrow_row_is_rejected_by_index(change):
-    reply = as_arrow(changed(**change)).reply
+    reply = as_arrow(changed(**change)).replies[0]
     assert (reply["accepted"], [r["index"] for r in reply["rejected"]]) == (2, [1])
 
 
@@ -194,12 +217,12 @@ def test_a_bad_arrow_row_is_rejected_by_index(change):
     ids=range(8),
 )
 def test_an_unreadable_arrow_frame_gets_an_error(data, words):
-    assert words in as_arrow(data).reply["error"]
+    assert words in as_arrow(data).replies[0]["error"]
 
 
 def test_a_compressed_frame_that_expands_too_far_is_refused_before_it_does():
     table = pa.table({"kwh": pa.chunked_array([np.zeros(100_000)] * 400)})
-    assert "expands" in as_arrow(arrow_bytes(table, compression="zstd")).reply["error"]
+    assert "expands" in as_arrow(arrow_bytes(table, compression="zstd")).replies[0]["error"]
 
 
 @pytest.mark.parametrize("binary", [False, True])
@@ -210,6 +233,6 @@ def test_damaged_frames_always_get_a_reply(binary):
         data = bytearray(whole)
         for _ in range(rng.randrange(1, 4)):
             data[rng.randrange(len(data))] = rng.randrange(256)
-        reply = receive(bytes(data), binary=binary, zone=ZONE).reply
-        assert "error" in reply or "accepted" in reply
+        reply = (as_arrow if binary else as_text)(bytes(data)).replies[0]
+        assert "could not be read" not in reply.get("error", "")
         json.dumps(reply, allow_nan=False)
