@@ -6,7 +6,6 @@ one episode for each meter: its latest.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from enum import IntEnum
 from typing import Self
 
 import numpy as np
@@ -14,6 +13,7 @@ import numpy as np
 from clustering.scope import Scope
 from clustering.shapes import ShapeSet
 from clustering.slices import normalise
+from clustering.statistics.episodes import EPISODE, Kind
 from clustering.statistics.levels import WINDOW, level_changes, levels
 from clustering.statistics.scoring import Scored, score_blocks
 from metering.days import Status, key_buckets, key_dates
@@ -25,34 +25,6 @@ MIN_GAP_DAYS = 7  # of a silence that has ended
 # day is, and that shape leaves this part of its profile's sum of squares unexplained.
 FAR, UNEXPLAINED, MIN_MISFIT_DAYS = 3.0, 0.3, 5
 _BLOCKS_AT_ONCE, _SAMPLE_BLOCKS = 2048, 128
-
-
-class Kind(IntEnum):
-    SILENT = 0
-    ALL_ZERO = 1
-    STUCK = 2
-    LEVEL_CHANGED = 3
-    FITS_NO_SHAPE = 4
-
-    @property
-    def label(self) -> str:
-        return self.name.lower().replace("_", " ")
-
-
-EPISODE = np.dtype(
-    [
-        ("meter", "<i4"),
-        ("kind", "u1"),
-        ("ongoing", "?"),
-        ("first", "<i4"),  # dates
-        ("last", "<i4"),
-        ("days", "<i4"),
-        ("usual_kwh", "<f8"),  # a day, import plus export, before it; NaN if nothing came before
-        ("kwh", "<f8"),  # a day, during it
-        ("measure", "<f8"),  # stuck: its kW, if constant. Fits no shape: times the usual distance
-        ("kwh_in_question", "<f8"),
-    ]
-)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from django.db import transaction
 from django.db.models import Count, Max, QuerySet
 from django.db.models.functions import Now
 
-from clustering.models import Analysis, Report, ReportArray
+from clustering.models import Report, ReportArray
 from clustering.scope import Scope
 from clustering.shapes import ShapeSet
 from clustering.statistics import attributes
@@ -143,11 +143,6 @@ class Order:
 def stored(stream: Stream) -> QuerySet[Report]:
     """The stream's readable reports, newest first."""
     return stream.reports.filter(format=FORMAT_VERSION).order_by("-id")
-
-
-def prepare(analysis: Analysis) -> None:
-    """Have an analysis's pages ready. Call it once its shapes and dates are stored."""
-    Order(analysis.stream, Report.Kind.SUMMARY, Question(analysis.pk, "analysis")).fill()
 
 
 def _digest(*parts: object) -> str:

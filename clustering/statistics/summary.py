@@ -29,7 +29,7 @@ class Group:
     share_of_peak: float
     meters: int | None = None  # whose dominant shape it is
     load_factor: float | None = None  # of its mean curve; none if that exports on balance
-    mean_kwh: float | None = None  # net, a day
+    mean_daily_kwh: float | None = None  # net, a day
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Summary(Figures):
         return {
             "meters": int(self["dominant_meters"][position]),
             "load_factor": float(curve.mean() / curve.max()) if curve.sum() > 0 else None,
-            "mean_kwh": float((imported - exported) / days) if days else None,
+            "mean_daily_kwh": float((imported - exported) / days) if days else None,
         }
 
     @property

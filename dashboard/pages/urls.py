@@ -1,12 +1,24 @@
 from django.contrib.auth.views import LoginView, LogoutView
-from django.urls import path
+from django.urls import path, re_path
 
-from dashboard.pages import streams
+from dashboard.api import tables
+from dashboard.exports.tables import TABLES
+from dashboard.pages import exceptions, meter, meters, shapes, streams
+
+_TABLE = rf"^api/streams/(?P<name>[-\w]+)/(?P<table>{'|'.join(TABLES)})"
 
 urlpatterns = [
     path("", streams.streams, name="streams"),
     path("login/", LoginView.as_view(template_name="dashboard/login.html"), name="login"),
     path("logout/", LogoutView.as_view(), name="logout"),
-    path("streams/<slug:name>/shapes/", streams.streams, name="shapes"),
-    path("streams/<slug:name>/shapes/<int:number>/", streams.streams, name="shape"),
+    path("streams/<slug:name>/shapes/", shapes.overview, name="shapes"),
+    path("streams/<slug:name>/shapes/<int:number>/", shapes.shape, name="shape"),
+    path("streams/<slug:name>/shapes/<int:number>/name/", shapes.rename, name="rename-shape"),
+    path("streams/<slug:name>/meters/", meters.meters, name="meters"),
+    # The id is in the query, as it may hold any character.
+    path("streams/<slug:name>/meter/", meter.meter, name="meter"),
+    path("streams/<slug:name>/exceptions/", exceptions.exceptions, name="exceptions"),
+    path("api/streams/<slug:name>/analyses/", tables.analyses, name="api-analyses"),
+    re_path(rf"{_TABLE}/$", tables.table, name="api-table"),
+    re_path(rf"{_TABLE}\.(?P<format>csv|parquet)$", tables.table, name="api-file"),
 ]

@@ -1,5 +1,6 @@
 """Numbers, dates and shapes, written the same way on every page."""
 
+import calendar
 import math
 from collections.abc import Sequence
 from datetime import date
@@ -43,6 +44,11 @@ def day(value: date | None) -> str:
 
 
 @register.filter
+def month_names(months: Sequence[int]) -> str:
+    return ", ".join(calendar.month_abbr[month] for month in months)
+
+
+@register.filter
 def colour(position: int) -> str:
     return f"var(--shape-{position % COLOURS})"
 
@@ -50,6 +56,14 @@ def colour(position: int) -> str:
 @register.simple_tag
 def swatch(position: int) -> SafeString:
     return format_html('<span class="swatch" style="--colour: {}"></span>', colour(position))
+
+
+@register.simple_tag
+def bar_cell(share: float, position: int) -> SafeString:
+    """A table cell with a share, over a bar of that length in a shape's colour."""
+    length = "0%" if math.isnan(share) else percent(share)
+    cell = '<td class="bar" style="--share: {}; --colour: {}">{}</td>'
+    return format_html(cell, length, colour(position), percent(share, 0))
 
 
 @register.simple_tag

@@ -1,0 +1,88 @@
+"""What an exceptions report holds, and its evidence in words."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from clustering.statistics.meters import names_of
+from clustering.statistics.reports import Figures
+from metering.localtime import to_date
+
+
+class Kind(IntEnum):
+    SILENT = 0
+    ALL_ZERO = 1
+    STUCK = 2
+    LEVEL_CHANGED = 3
+    FITS_NO_SHAPE = 4
+
+    @property
+    def label(self) -> str:
+        return self.name.lower().replace("_", " ")
+
+
+EPISODE = np.dtype(
+    [
+        ("meter", "<i4"),
+        ("kind", "u1"),
+        ("ongoing", "?"),
+        ("first", "<i4"),  # dates
+        ("last", "<i4"),
+        ("days", "<i4"),
+        ("usual_kwh", "<f8"),  # a day, import plus export, before it; NaN if nothing came before
+        ("kwh", "<f8"),  # a day, during it
+        ("measure", "<f8"),  # stuck: its kW, if constant. Fits no shape: times the usual distance
+        ("kwh_in_question", "<f8"),
+    ]
+)
+
+
+class Exceptions(Figures):
+    def ranks(self, kind: str = "", state: str = "") -> np.ndarray:
+        """The places, from 0, of the episodes of this kind and state, or of any."""
+        episodes = self["episodes"]
+        keep = np.isin(episodes["kind"], [k for k in Kind if kind in ("", k.label)])
+        if state:
+            keep &= episodes["ongoing"] == (state == "ongoing")
+        return np.flatnonzero(keep)
+
+    def rows(self, ranks: np.ndarray) -> list[dict]:
+        episodes = self["episodes"][ranks]
+        names = names_of(self.stream, episodes["meter"])
+        return [
+            {
+                "rank": rank + 1,
+                "meter": name,
+                "kind": Kind(episode["kind"]).label,
+                "state": "ongoing" if episode["ongoing"] else "ended",
+                "first_date": to_date(episode["first"]),
+                "last_date": to_date(episode["last"]),
+                "days": int(episode["days"]),
+                "usual_daily_kwh": float(episode["usual_kwh"]),
+                "daily_kwh": float(episode["kwh"]),
+                "kwh_in_question": float(episode["kwh_in_question"]),
+                "evidence": _evidence(episode),
+            }
+            for rank, name, episode in zip(ranks.tolist(), names, episodes, strict=True)
+        ]
+
+
+def _amount(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def _evidence(episode: np.void) -> str:
+    days, usual, kwh, measure = (episode[name] for name in ("days", "usual_kwh", "kwh", "measure"))
+    before = f", after {_amount(usual)} kWh a day" if np.isfinite(usual) else ""
+    match episode["kind"]:
+        case Kind.SILENT:
+            return f"No readings on {days:,} dates that other meters have{before}"
+        case Kind.ALL_ZERO:
+            return f"Zero throughout {days:,} days{before}"
+        case Kind.STUCK if np.isfinite(measure):
+            return f"A constant {_amount(measure)} kW for {days:,} days{before}"
+        case Kind.STUCK:
+            return f"The day before repeated exactly, {days:,} days running"
+        case Kind.LEVEL_CHANGED:
+            return f"From {_amount(usual)} to {_amount(kwh)} kWh a day (×{_amount(kwh / usual)})"
+    return f"{measure:,.1f} times as far from any shape as a usual day, over {days:,} days"

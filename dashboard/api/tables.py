@@ -1,0 +1,59 @@
+"""A stream's tables, streamed, and the analyses that they can be scored against."""
+
+from collections.abc import AsyncIterator, Iterator
+
+from asgiref.sync import sync_to_async
+from django.core.exceptions import BadRequest
+from django.core.handlers.asgi import ASGIRequest
+from django.db import connection
+from django.http import HttpRequest, JsonResponse, StreamingHttpResponse
+from django.http.response import HttpResponseBase
+from django.views.decorators.http import require_safe
+
+from dashboard.api.access import refusal, stream_api
+from dashboard.exports.tables import open_table
+from metering.models import Stream
+
+_ANALYSIS_FIELDS = (
+    *("id", "name", "scope", "normalisation", "clusters", "seed"),
+    *("first_date", "last_date", "meters", "profiles", "sse", "finished_at"),
+)
+
+
+@stream_api()
+@require_safe
+def table(
+    request: HttpRequest, stream: Stream, table: str, format: str = "json"
+) -> HttpResponseBase:
+    from dashboard.exports.formats import FORMATS  # Polars is slow to import
+
+    write, content_type = FORMATS[format]
+    try:
+        pieces = write(open_table(stream, table, request.GET))
+    except BadRequest as error:
+        return refusal(400, str(error))
+    # Under ASGI, Django would read all of an ordinary iterator before it sent any.
+    content = _one_by_one(pieces) if isinstance(request, ASGIRequest) else pieces
+    response = StreamingHttpResponse(content, content_type=content_type)
+    if format != "json":
+        response["Content-Disposition"] = f'attachment; filename="{stream.name}-{table}.{format}"'
+    return response
+
+
+async def _one_by_one(pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
+    @sync_to_async
+    def following() -> bytes | None:
+        try:
+            return next(pieces, None)
+        finally:
+            connection.close()  # back to the pool, which slow downloads would otherwise drain
+
+    while (piece := await following()) is not None:
+        yield piece
+
+
+@stream_api()
+@require_safe
+def analyses(request: HttpRequest, stream: Stream) -> JsonResponse:
+    rows = stream.analyses.with_shapes().values(*_ANALYSIS_FIELDS)
+    return JsonResponse({"stream": stream.name, "rows": list(rows)})

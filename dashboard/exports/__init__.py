@@ -1,0 +1,1 @@
+"""Tables of days, meters, shapes, curves and exceptions, as CSV, Parquet or JSON."""

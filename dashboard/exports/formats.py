@@ -1,0 +1,80 @@
+"""A table as bytes, a piece at a time."""
+
+import io
+import json
+from collections.abc import Iterator
+from itertools import chain
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from dashboard.exports.tables import Table
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# What a spreadsheet would run, with the full-width signs that some locales accept.
+_FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"
+_NEGATIVE_NUMBER = r"^-\d+(\.\d+)?$"
+_GROUP_ROWS = 100_000
+
+
+def _frames(table: Table) -> Iterator[pl.DataFrame]:
+    return (frame.fill_nan(None) for frame in table.frames)
+
+
+def to_csv(table: Table) -> Iterator[bytes]:
+    text = pl.col(pl.String)
+    risky = text.str.contains(_FORMULA) & ~text.str.contains(_NEGATIVE_NUMBER)
+    safe = pl.when(risky).then("'" + text).otherwise(text).name.keep()
+    for place, frame in enumerate(_frames(table)):
+        frame.with_columns(safe).write_csv(
+            piece := io.BytesIO(), include_header=not place, float_scientific=False
+        )
+        yield piece.getvalue()
+
+
+def to_json(table: Table) -> Iterator[bytes]:
+    yield json.dumps(table.about | {"rows": []}).encode().removesuffix(b"]}")
+    comma = b""
+    for frame in _frames(table):
+        if frame.height:
+            yield comma + frame.write_json().encode()[1:-1]
+            comma = b","
+    yield b"]}\n"
+
+
+def to_parquet(table: Table) -> Iterator[bytes]:
+    import pyarrow.parquet as pq
+
+    frames, sink = _frames(table), io.BytesIO()
+    first = next(frames)
+
+    def taken() -> bytes:
+        piece = sink.getvalue()
+        sink.seek(0)  # the writer keeps its own count of bytes
+        sink.truncate()
+        return piece
+
+    def to_arrow(frames: list[pl.DataFrame]) -> "pa.Table":
+        return pl.concat(frames).cast({pl.Enum: pl.String}).to_arrow()
+
+    with pq.ParquetWriter(sink, to_arrow([first]).schema, compression="zstd") as writer:
+        writer.add_key_value_metadata({"gridclust": json.dumps(table.about)})
+        waiting = []
+        for frame in chain([first], frames):
+            waiting.append(frame)
+            if sum(map(len, waiting)) >= _GROUP_ROWS:
+                writer.write_table(to_arrow(waiting))
+                waiting.clear()
+                yield taken()
+        if waiting:
+            writer.write_table(to_arrow(waiting))
+    yield taken()
+
+
+FORMATS = {
+    "csv": (to_csv, "text/csv; charset=utf-8"),
+    "parquet": (to_parquet, "application/vnd.apache.parquet"),
+    "json": (to_json, "application/json"),
+}

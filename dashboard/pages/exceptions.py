@@ -1,0 +1,39 @@
+"""The ranked list of meters that need a look."""
+
+from urllib.parse import urlencode
+
+import numpy as np
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+
+from clustering.models import Report
+from clustering.statistics.episodes import Exceptions, Kind
+from dashboard.pages.frame import Page, stream_page, with_report
+from dashboard.pages.meters import PAGE_ROWS
+from dashboard.pages.queries import ExceptionsQuery
+
+
+# A meter that died before the recent days would not be among them, so the default is all days.
+@stream_page("exceptions", Report.Kind.EXCEPTIONS, live_span="all")
+@with_report
+def exceptions(page: Page, report: Report) -> HttpResponse:
+    found, wanted = Exceptions(report), ExceptionsQuery(page.request.GET).read()
+    ranks = found.ranks(**wanted)
+    shown = Paginator(range(len(ranks)), PAGE_ROWS).get_page(page.request.GET.get("page"))
+    return page.render(
+        "pages/exceptions.html",
+        span=found.span,
+        wanted=wanted,
+        examined=int(found["meter_count"]),
+        flagged=np.count_nonzero(np.bincount(found["episodes"]["meter"])),
+        kinds=[
+            (kind.label, *(len(found.ranks(kind.label, state)) for state in ("ongoing", "ended")))
+            for kind in Kind
+        ],
+        rows=[
+            row | {"url": page.url("meter", id=row["meter"], mark=row["first_date"])}
+            for row in found.rows(ranks[list(shown)])
+        ],
+        shown=shown,
+        exports=[page.exports("exceptions", f"These {len(ranks):,} exceptions", urlencode(wanted))],
+    )

@@ -1,0 +1,151 @@
+"""One meter's page. It reads the meter's own days, so it needs no report."""
+
+import calendar
+from datetime import date
+from urllib.parse import urlencode
+
+import numpy as np
+from django import forms
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from clustering.statistics.history import MeterDays
+from clustering.statistics.scoring import REASONS
+from clustering.statistics.summary import share
+from dashboard.pages.frame import Context, Page, for_plot, stream_page
+from dashboard.pages.meters import PAGE_ROWS
+from dashboard.pages.queries import Query, date_field
+from metering.days import Status, key_dates
+from metering.localtime import from_date, to_date
+from metering.store import meter_days
+
+YEAR = 366
+
+
+class MeterQuery(Query):
+    id = forms.CharField(strip=False)
+    year = forms.IntegerField(min_value=1900, max_value=2999)
+    mark = date_field()
+
+
+@stream_page("meters")
+def meter(page: Page) -> HttpResponse:
+    given, order = MeterQuery(page.request.GET).read(), page.order
+    names = (given["id"], given["id"].strip())
+    if not (found := page.stream.meters.filter(name__in=names).order_by("name").first()):
+        return redirect(page.url("meters", search=given["id"].strip(), span="all"))
+    stored = meter_days(page.stream, found.number).summary
+    dates, shapes = stored["date"], order.shape_set.shapes
+    in_span = dates[np.isin(dates, key_dates(order.scope.keys(page.stream)))]
+    drawn = _dates_to_draw(dates, in_span, given["year"], given["mark"])
+    days = MeterDays.read(order.shape_set, found.number, np.union1d(in_span, drawn))
+    span, year = days.on(in_span), days.on(drawn)
+
+    excluded = stored[stored["status"] != Status.CLUSTERED][::-1]
+    shown = Paginator(range(len(excluded)), PAGE_ROWS).get_page(page.request.GET.get("page"))
+    labels = [*(shape.name for shape in shapes), *REASONS]
+    mix = [
+        {
+            "shape": shapes[position],
+            "days": span.shape_days[position],
+            "share": share(span.shape_days[position], span.shape_days.sum()),
+            "drawn_days": year.shape_days[position],
+        }
+        for position in np.argsort(-span.shape_days, kind="stable")
+        if span.shape_days[position] or year.shape_days[position]
+    ]
+    known = page.stream.attributes.filter(meter=found.name).first()
+    return page.render(
+        "pages/meter.html",
+        meter=found,
+        attributes=sorted(known.values.items()) if known and isinstance(known.values, dict) else [],
+        span=_ends(in_span),
+        stored=_ends(dates),
+        drawn=_ends(drawn),
+        years=sorted({to_date(day).year for day in dates}) if len(drawn) < len(dates) else [],
+        year=given["year"],
+        days=span,
+        clustered=span.shape_days.sum(),
+        mean_daily_kwh=span.net_kwh.mean() if len(in_span) else None,
+        mix=mix,
+        months=_months(year, labels),
+        excluded=[_excluded(day) for day in excluded[list(shown)]],
+        shown=shown,
+        exports=[_export(page, found.name)],
+        plots={
+            "slots": page.stream.slots,
+            "dates": [to_date(day) for day in year.summary["date"]],
+            "kw": for_plot(year.load_kw),
+            "kwh": for_plot(year.net_kwh),
+            "groups": year.group.tolist(),
+            "labels": labels,
+            "shapes": len(shapes),
+            "means": {int(p): for_plot(year.mean_kw(p)) for p in np.flatnonzero(year.shape_days)},
+            "mark": given["mark"],
+        },
+    )
+
+
+def _ends(dates: np.ndarray) -> tuple[date, date] | None:
+    return (to_date(dates[0]), to_date(dates[-1])) if len(dates) else None
+
+
+def _dates_to_draw(
+    dates: np.ndarray, in_span: np.ndarray, year: int | None, mark: date | None
+) -> np.ndarray:
+    """At most a year: the one chosen, the one around a marked date, or the span's last."""
+    if year:
+        first, last = from_date(date(year, 1, 1)), from_date(date(year, 12, 31))
+        return dates[(dates >= first) & (dates <= last)]
+    if not len(dates) or dates[-1] - dates[0] < YEAR:
+        return dates
+    last = from_date(mark) + YEAR // 2 if mark else (in_span if len(in_span) else dates)[-1]
+    last = np.clip(last, dates[0] + YEAR - 1, dates[-1])
+    return dates[(dates > last - YEAR) & (dates <= last)]
+
+
+def _months(days: MeterDays, labels: list[str]) -> list[Context]:
+    groups = dict(zip(map(to_date, days.summary["date"]), days.group.tolist(), strict=True))
+
+    def cell(day: date) -> Context:
+        group = groups.get(day)
+        if group is None:
+            return {"date": day, "label": "no readings"}
+        kind = "shape" if group < days.shapes else "excluded"
+        return {"date": day, "label": labels[group], "kind": kind, "position": group}
+
+    return [
+        {
+            "first": first,
+            "days": [
+                cell(first.replace(day=day + 1))
+                for day in range(calendar.monthrange(first.year, first.month)[1])
+            ],
+        }
+        for first in sorted({day.replace(day=1) for day in groups})
+    ]
+
+
+def _excluded(day: np.void) -> Context:
+    status, missing = Status(day["status"]), day["missing_minutes"]
+    why = {
+        Status.INCOMPLETE: f"{missing:,} minutes missing"
+        + (", the day's last among them" if missing <= 120 else ""),
+        Status.WAITING: "A channel that it sent the day before has not arrived",
+        Status.ALL_ZERO: "No net load at any time",
+        Status.TOO_COARSE: "Its readings are longer than an hour",
+    }
+    kwh = day["import_kwh"] - day["export_kwh"]
+    return {"date": to_date(day["date"]), "reason": status.label, "why": why[status], "kwh": kwh}
+
+
+def _export(page: Page, name: str) -> Context:
+    analysis = page.order.question.analysis or ""
+    query = urlencode({"meter": name, "loads": "on", "analysis": analysis})
+    links = {
+        label: reverse("api-file", args=[page.stream.name, "days", label.lower()]) + f"?{query}"
+        for label in ("CSV", "Parquet")
+    }
+    return {"label": "All its days, with kW", **links}

@@ -1,0 +1,94 @@
+"""The table of meters."""
+
+import numpy as np
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+
+from clustering.models import Report
+from clustering.statistics import attributes
+from clustering.statistics.meters import ATTRIBUTE, MeterTable
+from clustering.statistics.summary import Summary
+from dashboard.pages.frame import Context, Page, stream_page, with_report
+from dashboard.pages.queries import MetersQuery, ScopeQuery
+
+PAGE_ROWS = 50
+LISTED_VALUES = 200  # an attribute with more is filtered by typing a value
+_ASCENDING_FIRST = ("meter", "dominant_shape", "entropy_bits")
+
+
+@stream_page("meters")
+@with_report
+def meters(page: Page, report: Report) -> HttpResponse:
+    summary, known = Summary(report), attributes.load(page.stream)
+    wanted = MetersQuery(page.request.GET, summary.shape_set.shapes, known).filter()
+    table = MeterTable(summary, known, wanted)
+    shown = Paginator(range(len(table.rows)), PAGE_ROWS).get_page(page.request.GET.get("page"))
+    filters = page.request.GET.copy()
+    for name in ("page", *ScopeQuery.base_fields):
+        filters.pop(name, None)
+    window = "{:02}:00–{:02}:00".format(*wanted.hours)
+    columns = {
+        "meter": "Meter",
+        "dominant_shape": "Dominant shape",
+        "dominant_share": "Its share of days",
+        **({"days_in_shapes": "Days in chosen shapes"} if wanted.shapes else {}),
+        "entropy_bits": "Entropy, bits",
+        "clustered_days": "Days clustered",
+        "mean_daily_kwh": "Net kWh a day",
+        "window_kw": f"Mean kW, {window}",
+        "peak_kw": "Own peak, kW",
+        "system_peak_kw": "kW at system peak",
+        **{ATTRIBUTE + name: name for name in known},
+    }
+    return page.render(
+        "pages/meters.html",
+        span=summary.span,
+        shapes=summary.shape_set.shapes,
+        wanted=wanted,
+        window=window,
+        hours=range(25),
+        filtered=any(filters.values()),
+        attributes=[
+            {
+                "name": name,
+                "values": attribute.values if len(attribute.values) <= LISTED_VALUES else [],
+                "chosen": wanted.attributes.get(name, []),
+            }
+            for name, attribute in known.items()
+        ],
+        headings=[_heading(key, label, wanted.sort) for key, label in columns.items()],
+        rows=table_rows(page, table, table.rows[list(shown)]),
+        shown=shown,
+        in_scope=int(summary["meter_count"]),
+        totals=table.totals(),
+        presets=_presets(page, len(summary["dates"])),
+        exports=[page.exports("meters", f"These {len(table.rows):,} meters", filters.urlencode())],
+    )
+
+
+def table_rows(page: Page, table: MeterTable, rows: np.ndarray) -> list[Context]:
+    columns, shapes = table.columns(rows), table.summary.shape_set.shapes
+    found = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    for row in found:
+        row["url"] = page.url("meter", id=row["meter"])
+        row["shape"] = shapes[row["dominant_shape"]] if row["dominant_shape"] >= 0 else None
+        row["attributes"] = [row[ATTRIBUTE + name] for name in table.attributes]
+    return found
+
+
+def _heading(key: str, label: str, sort: str) -> Context:
+    text = key in ("meter", "dominant_shape") or key.startswith(ATTRIBUTE)
+    state = {key: "ascending", f"-{key}": "descending"}.get(sort)
+    ascending_next = state == "descending" if state else text or key in _ASCENDING_FIRST
+    return dict(label=label, text=text, state=state, sort=key if ascending_next else f"-{key}")
+
+
+def _presets(page: Page, dates: int) -> dict[str, str]:
+    # A meter with a day or two has no entropy to speak of, and is not thereby steady.
+    steady = {"peaks_in_window": "on", "min_days": (dates + 1) // 2, "sort": "entropy_bits"}
+    return {
+        "50 steadiest evening consumers": page.url(
+            "meters", from_hour=17, to_hour=22, **steady, top=50
+        ),
+        "50 largest at the system peak": page.url("meters", sort="-system_peak_kw", top=50),
+    }

@@ -1,0 +1,174 @@
+"""The overview of a set of shapes, and one shape's page."""
+
+import calendar
+
+import numpy as np
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
+
+from clustering.models import Report, Shape
+from clustering.statistics import attributes
+from clustering.statistics.meters import ATTRIBUTE, MeterFilter, MeterTable
+from clustering.statistics.summary import Group, Mix, Summary, share
+from dashboard.pages.frame import Context, Page, for_plot, stream_page, with_report
+from dashboard.pages.meters import table_rows
+
+# An attribute with more values than this is an address or a serial number, not a class.
+MIX_VALUES, MIX_ROWS, MIX_ATTRIBUTES = 200, 12, 12
+METERS_SHOWN = 10
+
+
+@stream_page("shapes")
+@with_report
+def overview(page: Page, report: Report) -> HttpResponse:
+    summary = Summary(report)
+    shapes = sorted(summary.shape_groups, key=lambda group: -group.days)
+    excluded = [group for group in summary.groups if not group.shape]
+    totals, names = page.order.totals, ("days", "import_kwh", "export_kwh")
+    outside = {name: float(getattr(totals, name)) - summary.total[name] for name in names}
+    peak_day = summary["peak_day_kw"]
+    return page.render(
+        "pages/overview.html",
+        total=summary.total,
+        peak=summary.peak,
+        span=summary.span,
+        meters=int(summary["meter_count"]),
+        shapes=shapes,
+        excluded=excluded,
+        clustered=share(sum(group.days for group in shapes), summary.total["days"]),
+        totals=totals,
+        outside=outside | {"days": int(outside["days"])},
+        mixes=[_mix_table(page, mix, shapes) for mix in _mixes(summary)],
+        exports=[
+            page.exports("shapes", "Shapes"),
+            page.exports("curves", "Their curves"),
+            page.exports("meters", "Meters"),
+            page.exports("days", "Days"),
+        ],
+        plots={
+            "slots": page.stream.slots,
+            "shapes": [
+                _curves(summary, group) | {"peakDay": for_plot(peak_day[group.index])}
+                for group in shapes
+            ],
+            "excluded": for_plot(peak_day[len(shapes) :].sum(axis=0)),
+            "system": for_plot(peak_day.sum(axis=0)),
+        },
+    )
+
+
+@stream_page("shapes")
+@with_report
+def shape(page: Page, report: Report, number: int) -> HttpResponse:
+    summary = Summary(report)
+    groups = {group.shape.number: group for group in summary.groups if group.shape}
+    if not (group := groups.get(number)):
+        if any(shape.number == number for shape in page.order.shape_set.shapes):
+            return page.render("pages/working.html", 202)  # it is newer than the report
+        raise Http404(f"There is no shape {number} here. A live shape can die out.")
+    wanted = MeterFilter(shapes=[number], any_day=True, sort="-days_in_shapes")
+    table = MeterTable(summary, {}, wanted)
+    return page.render(
+        "pages/shape.html",
+        peak=summary.peak,
+        span=summary.span,
+        group=group,
+        shape=group.shape,
+        shapes=sorted(groups.values(), key=lambda group: -group.days),
+        mixes=[_mix_of_shape(page, mix, group, number) for mix in _mixes(summary)],
+        rows=table_rows(page, table, table.rows[:METERS_SHOWN]),
+        visitors=len(table.rows),
+        visitors_url=page.url("meters", shape=number, match="any", sort="-days_in_shapes"),
+        members_url=page.url("meters", shape=number, sort="-dominant_share"),
+        exports=[
+            page.exports("meters", "Its meters", f"shape={number}&match=any&sort=-days_in_shapes"),
+            page.exports("days", "Its days", f"shape={number}"),
+            page.exports("curves", "All shapes' curves"),
+        ],
+        plots={
+            "slots": page.stream.slots,
+            "shape": _curves(summary, group),
+            "peakTime": summary.peak and summary.peak.time,
+            "weekday": _share_by(summary.days_by("weekday"), group, list(calendar.day_abbr)),
+            "month": _share_by(summary.days_by("month"), group, list(calendar.month_abbr)[1:]),
+            "date": _share_by(
+                summary["date_days"][:, : len(groups)],
+                group,
+                np.datetime_as_string(summary["dates"].astype("datetime64[D]")).tolist(),
+            ),
+        },
+    )
+
+
+class NameForm(forms.Form):
+    name = forms.CharField(
+        max_length=Shape._meta.get_field("custom_name").max_length, required=False
+    )
+
+
+@require_POST
+@stream_page("shapes")
+def rename(page: Page, number: int) -> HttpResponse:
+    """An empty name brings the automatic one back."""
+    if not page.request.user.is_staff:
+        raise PermissionDenied
+    if (form := NameForm(page.request.POST)).is_valid():
+        chosen = page.stream.shapes.filter(analysis=page.order.analysis, number=number)
+        chosen.update(custom_name=form.cleaned_data["name"])
+    else:
+        messages.error(page.request, f"The name was not changed. {form.errors['name'][0]}")
+    return redirect(page.url("shape", number))
+
+
+def _curves(summary: Summary, group: Group) -> Context:
+    p10, median, p90 = for_plot(summary["percentile_kw"][group.index])
+    mean = for_plot(summary["mean_kw"][group.index])
+    return dict(name=group.name, position=group.index, mean=mean, p10=p10, median=median, p90=p90)
+
+
+def _share_by(days: np.ndarray, group: Group, labels: list[str]) -> Context:
+    """The shape's share of the clustered days in each period that has any."""
+    held = np.flatnonzero(days.any(axis=1))
+    shares = days[held, group.index] / days[held].sum(axis=1)
+    return {"x": [labels[i] for i in held], "y": for_plot(shares)}
+
+
+def _mixes(summary: Summary) -> list[Mix]:
+    classes = [a for a in attributes.load(summary.stream).values() if len(a.values) <= MIX_VALUES]
+    classes.sort(key=lambda attribute: len(attribute.values) > MIX_ROWS)
+    return [mix for a in classes[:MIX_ATTRIBUTES] if (mix := summary.mix(a)).days.any()]
+
+
+def _commonest(mix: Mix) -> list[int]:
+    return sorted(np.argsort(-mix.meters, kind="stable")[:MIX_ROWS].tolist())
+
+
+def _mix_table(page: Page, mix: Mix, shapes: list[Group]) -> Context:
+    rows = [
+        {
+            "value": mix.values[i],
+            "meters": mix.meters[i],
+            "url": page.url("meters", **{ATTRIBUTE + mix.name: mix.values[i]}),
+            "cells": [
+                (group, share(mix.days[i, group.index], mix.days[i].sum())) for group in shapes
+            ],
+        }
+        for i in _commonest(mix)
+    ]
+    return {"name": mix.name, "rows": rows, "more": len(mix.values) - len(rows)}
+
+
+def _mix_of_shape(page: Page, mix: Mix, group: Group, number: int) -> Context:
+    here, everywhere = mix.days[:, group.index], mix.days.sum(axis=1)
+    rows = []
+    for i in np.argsort(-here, kind="stable")[:MIX_ROWS]:
+        part, usual = share(here[i], here.sum()), share(everywhere[i], everywhere.sum())
+        chosen = {ATTRIBUTE + mix.name: mix.values[i], "shape": number, "match": "any"}
+        url = page.url("meters", **chosen, sort="-days_in_shapes")
+        ratio = share(part, usual)
+        rows.append(dict(value=mix.values[i], url=url, share=part, usual=usual, ratio=ratio))
+    return {"name": mix.name, "rows": rows, "more": len(mix.values) - len(rows)}
