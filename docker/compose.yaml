@@ -27,8 +27,8 @@ x-app: &app
     REDIS_URL_FILE: /var/lib/gridclust/secrets/redis-url
     SITE_URL: http://web:8000
     SPARK_MASTER_URL: spark://spark-master:7077
-    SPARK_CORES: ${SPARK_CORES:-2} # for the live stream, and as many again for analyses
-    PUBLIC_URL: ${PUBLIC_URL:-}
+    SPARK_CORES: "${SPARK_CORES:-2}" # for the live stream, and as many again for analyses
+    PUBLIC_URL: "${PUBLIC_URL:-}"
     FORWARDED_ALLOW_IPS: ${FORWARDED_ALLOW_IPS:-172.16.0.0/12} # a proxy on the Docker host
   depends_on:
     migrate: { condition: service_completed_successfully }
