@@ -60,6 +60,8 @@ def find_clock(header: Header, stamp_option: str) -> Clock:
                 clock.length = column
     if not clock.zone:
         clock.zone = _stated_zone(clock.stamp, header)
+    if any(column.meaning.has("hourly") for column in clock.stamp):
+        clock.minutes = 60
     if not clock.minutes:
         stated = header.stated("duration")
         lengths = (minutes_in(cell) for cell in stated if not cell.isdigit())
@@ -72,21 +74,20 @@ def _stamps(columns: list[Column]) -> Clock:
         edges = [tag for tag in ("start", "end") if column.meaning.has(tag)]
         return edges[0] if len(edges) == 1 else ""
 
-    def preference(column: Column) -> tuple[bool, bool, bool]:
+    def preference(column: Column) -> tuple[bool, ...]:
         has_offset = bool(re.search(r":\d\d(?:Z|\s?[-+]\d\d:?\d\d)$", column.cells[0]))
-        return (
-            _dates_only([column]),
-            not (has_offset or column.meaning.has("utc")),
-            not edge(column),
-        )
+        dates_only = _dates_only([column])
+        stands_still = not dates_only and len(set(column.cells)) == 1  # such as when it was saved
+        exact = has_offset or column.meaning.has("utc")
+        return stands_still, dates_only and not times, not exact, not edge(column)
 
     def first(found: list[Column], *edges: str) -> list[Column]:
         return [c for wanted in edges for c in found if edge(c) == wanted][:1]
 
-    dates = sorted(filter(_holds_dates, columns), key=preference)
     times = [c for c in columns if c.holds == "clock" and not c.meaning.has("duration", "zone")]
     times = times or [c for c in columns if c.holds == "clock" and not c.meaning.has("zone")]
-    times += [c for c in columns if c not in dates and _holds_bare_times(c)]
+    times += [c for c in columns if not _holds_dates(c) and _holds_bare_times(c)]
+    dates = sorted(filter(_holds_dates, columns), key=preference)
     if not dates:
         return Clock(_calendar_columns(columns) + times[:1])
 
@@ -113,9 +114,11 @@ def _holds_dates(column: Column) -> bool:
 
 
 def _holds_bare_times(column: Column) -> bool:
-    """Times as 0, 30, 100... 2330."""
+    """Times as 0, 30, 100... 2330, or as a spreadsheet's fractions of a day."""
     if column.holds != "number" or not is_time_heading(column.meaning):
         return False
+    if all(re.fullmatch(r"0(?:[.,]\d+)?", cell) for cell in column.cells):
+        return any(len(cell) > 5 for cell in column.cells) and not column.meaning.has("duration")
     if not all(re.fullmatch(r"[0-2]?\d?[0-5]?[05]", cell) for cell in column.cells):
         return False
     return not column.meaning.has("year") and max(map(int, column.cells)) >= 30

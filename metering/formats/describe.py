@@ -48,7 +48,8 @@ def _times(table: "Table") -> list[str]:
         hour, minute = divmod(clock.slots[first.index] * table.step // 60 % 1440, 60)
         when = (
             f"Dates are under {stamp}; each of {len(clock.slots)} columns holds "
-            f"{table.step // 60} minutes, and {quoted(first.heading)} starts at {hour:02}:{minute:02}."
+            f"{table.step // 60} minutes, and {quoted(first.heading)} starts at "
+            f"{hour:02}:{minute:02}."
         )
     elif clock.number:
         when = f"Dates are under {stamp}; {quoted(clock.number.heading)} numbers their intervals."

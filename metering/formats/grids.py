@@ -7,6 +7,7 @@ where a line has more cells than were asked for.
 import csv
 import io
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -103,10 +104,9 @@ def _sheets(source: Source) -> Iterator[Grid]:
 
 
 def _rows(text: io.TextIOBase | Iterator[str], separator: str) -> Iterator[list[str]]:
-    try:
+    # An endless cell means the wrong separator, or an open quote that a batch will report.
+    with suppress(csv.Error):
         yield from csv.reader(text, delimiter=separator, skipinitialspace=True)
-    except csv.Error:
-        return  # an endless cell: the wrong separator, or an open quote that a batch will report
 
 
 def _delimited(source: Source, separator: str, description: str) -> Grid:
@@ -159,7 +159,7 @@ def _cells(text: str, separator: str, width: int, line: int, lines: int) -> pl.D
     schema = dict.fromkeys(names, pl.String)
     frame = None
     if '"' not in text or f'{separator} "' not in text:
-        try:
+        with suppress(pl.exceptions.ComputeError):  # quotes that only the lenient reader accepts
             frame = pl.read_csv(
                 text.encode(),
                 has_header=False,
@@ -169,8 +169,6 @@ def _cells(text: str, separator: str, width: int, line: int, lines: int) -> pl.D
                 missing_columns="insert",
                 extra_columns="ignore",
             )
-        except pl.exceptions.ComputeError:
-            pass  # quotes that only the lenient reader below accepts
     if frame is not None and len(frame) == lines:
         frame = _numbered(frame, line)
     else:
@@ -197,7 +195,7 @@ def _lenient_rows(text: str, separator: str, width: int, first_line: int) -> Ite
 def per_distinct(
     cells: pl.DataFrame, convert: Callable[[pl.DataFrame], pl.DataFrame]
 ) -> pl.DataFrame:
-    """`convert(cells as text)`, worked out once for each distinct row. Ids and times repeat a lot."""
+    """`convert(cells as text)`, worked out once for each distinct row: ids and times repeat."""
     distinct = cells.unique()
     converted = convert(distinct.cast(pl.String).fill_null(""))
     joined = cells.join(

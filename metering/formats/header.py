@@ -7,6 +7,7 @@ from functools import cached_property
 
 from metering.formats.grids import Grid
 from metering.formats.numbers import is_number
+from metering.formats.options import FormatError
 from metering.formats.stamps import clock_minutes, is_date
 from metering.formats.vocabulary import BLANKS, Meaning, fold, meaning
 
@@ -45,6 +46,20 @@ class Header:
     skip: int  # rows before the data
     columns: list[Column]
     preamble: list[list[str]]
+    written: list[list[str]]  # the one or two rows that the headings come from
+
+    def is_aside(self, row: tuple[str, ...], line: int) -> bool:
+        """Whether a row with no date holds totals, or the headings again as in joined files."""
+        cells = [cell.strip("\N{ZERO WIDTH NO-BREAK SPACE} ") for cell in row]
+        if any(cells == written[: len(cells)] for written in self.written + self.preamble):
+            return True
+        words = [meaning(cell) for cell in cells if cell and not is_number(cell)]
+        if any(word.has("total") for word in words):
+            return True
+        all_words = len(words) == sum(map(bool, cells)) > 1 and not any(map(is_date, cells))
+        if all_words and any(is_time_heading(word) and not word.unknown for word in words):
+            raise FormatError(f"Line {line:,} starts a table with other headings. Split the file.")
+        return False
 
     def stated(self, *tags: str) -> list[str]:
         """Preamble cells that stand beside or below a label with one of these tags."""
@@ -137,7 +152,7 @@ def _header(rows: list[list[str]], main: int, first: int, at: int) -> Header:
         Column(i, headings[i], [row[i] for row in body if fold(row[i]) not in BLANKS])
         for i in range(max(width, at + 1))
     ]
-    return Header(main, skip, columns, [row for row in rows[:top] if any(row)])
+    return Header(main, skip, columns, [row for row in rows[:top] if any(row)], rows[top:skip])
 
 
 def _is_group_row(row: list[str], headings: list[str], at: int) -> bool:

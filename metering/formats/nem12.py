@@ -23,13 +23,17 @@ CHANNELS = {"E": "import", "B": "export"}
 ESTIMATED, MISSING = "ESF", "N"  # forward estimate, substitute, final substitute; no data
 BATCH_VALUES = 1_000_000
 
-_OPENING = re.compile(r'\s*"?(?:100"?([,;\t])"?NEM1[23]|200"?([,;\t]).*\n\s*"?300"?[,;\t])', re.I)
+# Portals may leave out the 100 record, and people may add a title.
+_OPENING = re.compile(
+    r'^[ "]*(?:100[ "]*([,;\t])[ "]*NEM1[23]|200[ "]*([,;\t]).*\n[\s"]*300[ "]*[,;\t][ "]*\d{8}\b)',
+    re.IGNORECASE | re.MULTILINE,
+)
 _QUALITY = re.compile(r"[AEFNSV](?:\d\d)?", re.I)
 _UNITS = {unit.lower(): unit for unit in UNITS}
 
 
 def is_nem12(source: Source) -> bool:
-    return bool(_OPENING.match(source.opening))
+    return bool(_OPENING.search(source.opening, endpos=2000))
 
 
 @dataclass
@@ -50,16 +54,16 @@ class Nem12(Parsed):
         self._day: _Day | None = None  # the one that a 400 record would refine
         self._channel: tuple[int, int, int] | None = None  # meter, kind, values a day
         self._left_out: set[str] = set()
-        opening = _OPENING.match(source.opening)
+        opening = _OPENING.search(source.opening, endpos=2000)
         assert opening
         separator = opening[1] or opening[2]
-        self._mark = (
-            "comma" if separator != "," and re.search(r"\d,\d", source.opening) else "point"
-        )
+        titles = source.opening.count("\n", 0, opening.start())
         unfinished, pending = False, 0
         with source.text() as file:
             records = csv.reader(file, delimiter=separator, skipinitialspace=True)
             for record in records:
+                if records.line_num <= titles:
+                    continue
                 indicator = record[0].strip() if record else ""
                 if indicator == "300" and pending > BATCH_VALUES:
                     self._flush()
@@ -150,7 +154,7 @@ class Nem12(Parsed):
             return
         counts = np.array([len(day.cells) for day in days])
         cells = pl.Series([cell for day in days for cell in day.cells], dtype=pl.String)
-        values, unreadable = parse_numbers(cells, self._mark, "")
+        values, unreadable = parse_numbers(cells.str.replace(",", "."), "point", "")
         flags = np.empty(len(cells), "U1")
         for day, before in zip(days, (np.cumsum(counts) - counts).tolist(), strict=True):
             for first, last, flag in day.qualities:
@@ -186,7 +190,7 @@ def _date(cell: str) -> datetime:
 
 
 def _market_time(name: str) -> tzinfo:
-    """Western Australia and the Northern Territory keep other fixed times. No market has summer time."""
+    """Western Australia keeps another fixed time, but no market has summer time."""
     if not name:
         return MARKET_TIME
     zone = zone_for(name)

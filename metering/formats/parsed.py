@@ -70,7 +70,8 @@ class Parsed:
         if self._unreadable > MAX_UNREADABLE:
             line, first = self._rejects[0].row(0)
             raise FormatError(
-                f"Over {MAX_UNREADABLE:,} values cannot be read. The first is on line {line:,}: {first}."
+                f"Over {MAX_UNREADABLE:,} values cannot be read. "
+                f"The first is on line {line:,}: {first}."
             )
 
     def count_duplicates(self, count: int) -> None:

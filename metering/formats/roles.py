@@ -14,8 +14,8 @@ def identifies(column: Column) -> bool:
     found = column.meaning
     if found.unit or found.has(*QUANTITY, "type", "quality", "other", "date", "time", "zone"):
         return False
-    if any(re.search(r"[.,]\d*[1-9]", cell) for cell in column.cells) and column.holds == "number":
-        return any("E+" in cell for cell in column.cells)  # a long id that a spreadsheet has ruined
+    if column.holds == "number" and any(re.search(r"[.,]\d*[1-9]0*$", c) for c in column.cells):
+        return False
     if any(word[-1].isdigit() for word in found.unknown) or re.search(
         r"[ _][A-Za-z]$", column.heading
     ):
@@ -44,6 +44,8 @@ def find_meter_column(columns: list[Column], clock: Clock) -> Column | None:
 
     if found := meter_heading([c for c in columns if c.cells and not numbers_rows(c)]):
         return found
+    if found := meter_heading([c for c in columns if c.meaning.has("meter", "point")]):
+        return found  # blank in the first rows
     # Under a heading in an unknown language, the ids are the text that tells apart equal times.
     for column in columns:
         if column.holds == "text" and not column.meaning.tags and not label_role(column, columns):

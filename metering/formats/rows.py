@@ -17,25 +17,11 @@ from metering.formats.options import FormatError, Options, quoted
 from metering.formats.parsed import Kind, Parsed
 from metering.formats.values import Value
 from metering.formats.vocabulary import BLANKS, fold, meaning, says_estimated, says_yes
-from metering.localtime import DAY
 
 MAX_KINDS = 10_000
+MAX_ASIDES = 20_000  # rows of totals or headings in a batch; any more are rejected
 ROUNDED_ID = re.compile(r"^\d[.,]\d+E\+\d\d$")
 _LEFT_OUT, _UNKNOWN = -1, -2  # in place of a kind
-
-
-def stamp_text(cells: pl.DataFrame) -> pl.Series:
-    """One stamp from a date column and the columns that go with it."""
-    if cells.width >= 3 and cells[:, 0].str.contains(r"^\s*\d{4}\s*$").any():  # year, month, day
-        date = pl.concat_str(pl.col(cells.columns[:3]).str.strip_chars(), separator="-")
-        cells = cells.select(date, *cells.columns[3:])
-    if cells.width > 1:
-        time = pl.nth(1)
-        hhmm = time.str.zfill(4).str.replace(r"^(\d\d)(\d\d)$", "${1}:${2}")
-        cells = cells.with_columns(
-            pl.when(time.str.contains(r"^\d{1,4}$")).then(hhmm).otherwise(time)
-        )
-    return stamps.tidy(cells)
 
 
 @dataclass
@@ -96,14 +82,14 @@ class RowReader:
         ranges = any(stamps.is_range(column.cells[0]) for column in clock.stamp)
 
         def parse(cells: pl.DataFrame) -> pl.DataFrame:
-            text = stamp_text(cells[:, : len(clock.stamp)])
+            text = stamps.tidy(cells[:, : len(clock.stamp)])
             if clock.end:
-                end = stamp_text(cells[:, len(clock.stamp) :])
+                end = stamps.tidy(cells[:, len(clock.stamp) :])
             elif ranges:
                 text, end = stamps.split_ranges(text)
             else:
                 return stamps.parse_stamps(text, order)
-            return _with_end(stamps.parse_stamps(text, order), end, order)
+            return stamps.with_end(stamps.parse_stamps(text, order), end, order)
 
         times = per_distinct(batch.select(c.name for c in (*clock.stamp, *clock.end)), parse)
         if times["offset"].null_count() == len(times):
@@ -121,17 +107,19 @@ class RowReader:
     def _meters(self, batch: pl.DataFrame) -> np.ndarray:
         """Codes, by row or by column; negative for an id that a spreadsheet has rounded."""
         book = self.into.spill.meters
-        if not self.layout.meter:
+        if not (column := self.layout.meter):
             return np.array(
                 [[book.code(v.meter or self.options.meter) for v in self.layout.values]]
             )
 
         def encode(cells: pl.DataFrame) -> pl.DataFrame:
             ids = clean_ids(cells.to_series())
+            if not column.cells:  # a portal that leaves the id out
+                ids = ids.replace("", self.options.meter)
             codes = pl.Series("code", [book.code(name) for name in ids.to_list()], pl.Int32)
             return codes.set(ids.str.contains(ROUNDED_ID.pattern), -1).to_frame()
 
-        return per_distinct(batch.select(self.layout.meter.name), encode).to_numpy()
+        return per_distinct(batch.select(column.name), encode).to_numpy()
 
     def _kinds(self, batch: pl.DataFrame) -> np.ndarray:
         """Codes, by row and by column."""
@@ -234,25 +222,18 @@ class RowReader:
         self, rows: pl.DataFrame, counts: np.ndarray, reason: tuple[list[Column], str]
     ) -> None:
         """Report the values in these rows, unless they are totals or the headings again."""
-        clock, columns = self.layout.clock, self.layout.header.columns
-        labels = {column.name for column in (columns[0], clock.stamp[0])}
-
-        def is_aside(cells: pl.DataFrame) -> pl.DataFrame:
-            headings = {columns[0].heading, clock.stamp[0].heading} - {""}
-            aside = [
-                not any(map(stamps.is_date, row))
-                and any(cell.strip() in headings or meaning(cell).has("total") for cell in row)
-                for row in cells.rows()
-            ]
-            return pl.DataFrame({"aside": aside})
-
+        clock, header = self.layout.clock, self.layout.header
         if reason[0] is clock.stamp:
-            worded = rows.select(
-                pl.col(name).cast(pl.String).str.replace_all(r"\d", "1") for name in labels
+            numeric = rows[clock.stamp[0].name].cast(pl.String).str.contains(r"^\s*\d")
+            text = rows.select(
+                pl.col([c.name for c in header.columns]).cast(pl.String).fill_null("")
             )
-            aside = per_distinct(worded, is_aside)["aside"].to_numpy()
-            self.left_out += int((aside & (counts > 0)).sum())
-            counts = counts * ~aside
+            for i in np.flatnonzero(~numeric.fill_null(False).to_numpy() & (counts > 0))[
+                :MAX_ASIDES
+            ]:
+                if header.is_aside(text.row(i), rows["line"][int(i)]):
+                    counts[i] = 0
+                    self.left_out += 1
         rows = rows[np.repeat(np.arange(len(rows)), counts)]
         self.into.reject(rows["line"], _reasons(rows, *reason))
 
@@ -260,7 +241,10 @@ class RowReader:
 def clean_ids(cells: pl.Series) -> pl.Series:
     """Meter ids without the padding, or the ="..." that shields them from a spreadsheet."""
     return (
-        cells.str.strip_chars().str.replace(r"""^="(.*)"$|^'(\d+)$""", "${1}${2}").str.normalize()
+        cells.str.replace_all(r"[\xa0\x00]", " ")
+        .str.strip_chars()
+        .str.replace(r"""^="(.*)"$|^'(\d+)$""", "${1}${2}")
+        .str.normalize()
     )
 
 
@@ -287,16 +271,3 @@ def _by_cell(
 
 def _interval_number(cell: str) -> int | None:
     return int(float(cell)) if re.fullmatch(r"\d{1,3}(?:\.0+)?", cell) else None
-
-
-def _with_end(start: pl.DataFrame, end: pl.Series, order: str) -> pl.DataFrame:
-    """Add `until`: the seconds from start to end, on the wall clock unless both have offsets."""
-    dated = stamps.parse_stamps(end, order)
-    timed = stamps.parse_stamps("1970-01-01 " + end.str.replace(stamps.EXCEL_DAY_ZERO, ""), order)
-    shift = (dated["offset"] - start["offset"]).fill_null(0)
-    # A bare end time that is earlier belongs to the next day, unless the clocks just went back.
-    same_day = timed["wall"].set(end == "", None) - start["wall"] % DAY
-    next_day = (same_day < -3600) | ((same_day <= 0) & (timed["wall"] == 0))
-    same_day += next_day.cast(pl.Int64) * DAY
-    until = (dated["wall"] - start["wall"] - shift).fill_null(same_day)
-    return start.with_columns(until=until.cast(pl.Int32, strict=False))

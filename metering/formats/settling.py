@@ -6,12 +6,11 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from metering.formats.grids import Grid, per_distinct
+from metering.formats.grids import Grid
 from metering.formats.layout import Layout
 from metering.formats.numbers import decimal_evidence
 from metering.formats.options import AmbiguousError, FormatError, Options, listed, quoted
-from metering.formats.rows import stamp_text
-from metering.formats.stamps import is_date, order_evidence, split_ranges
+from metering.formats.stamps import is_date, order_evidence, split_ranges, tidy
 from metering.formats.vocabulary import meaning
 
 
@@ -78,8 +77,7 @@ def settle_spelling(grid: Grid, layout: Layout, settler: Settler) -> Options:
 
 
 def _order_evidence(cells: pl.DataFrame) -> dict[str, str]:
-    text = per_distinct(cells.unique(), lambda distinct: stamp_text(distinct).to_frame("text"))
-    return order_evidence(split_ranges(text.to_series())[0])
+    return order_evidence(split_ranges(tidy(cells.unique().cast(pl.String).fill_null("")))[0])
 
 
 def _date_order(dates: dict[str, str], settler: Settler) -> str:
@@ -114,7 +112,9 @@ def _decimal_mark(numbers: dict[str, str], separator: str, settler: Settler) -> 
             "decimal", shown[0], f"{quoted(numbers[shown[0]])} has a decimal {shown[0]}"
         )
     if shown:
-        problem = f"{quoted(numbers['point'])} has a decimal point but {quoted(numbers['comma'])} a comma."
+        problem = "{} has a decimal point but {} a comma.".format(
+            *(quoted(numbers[m]) for m in shown)
+        )
         return settler.open("decimal", problem, "point")
     usual = "comma" if separator == ";" else "point"
     if "either" not in numbers or ("," in numbers["either"]) == (usual == "comma"):

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from tempfile import NamedTemporaryFile
 from typing import IO, TextIO
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 
 from metering.formats.options import FormatError
 
@@ -70,17 +70,17 @@ class Source:
     def encoding(self) -> str:
         # The sample must not end inside a character.
         sample = self._head if self.size <= MIB else self._head.rstrip(bytes(range(128, 256)))
-        match = charset_normalizer.from_bytes(
-            sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-        ).best()
-        if match is None or "\0\0" in str(match):
+        decoded = UnicodeDammit(sample, user_encodings=["utf-8", "cp1252", "latin-1"])
+        if (decoded.unicode_markup or "").count("\0") > len(sample) / 1000 + 1:
             raise FormatError("This is not CSV, xlsx, Parquet, NEM12 or Green Button XML.")
-        return "utf-8-sig" if match.encoding == "utf_8" else match.encoding
+        return decoded.original_encoding or "utf-8"
 
     @contextmanager
     def text(self) -> Iterator[TextIO]:
         try:
             with self.path.open(encoding=self.encoding) as file:
+                if file.read(1) != "\N{ZERO WIDTH NO-BREAK SPACE}":  # a byte-order mark
+                    file.seek(0)
                 yield file
         except UnicodeError as error:
             raise FormatError(

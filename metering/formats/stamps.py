@@ -16,7 +16,8 @@ _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*"
 _OFFSETS = {name: int(h * 3600) for name, h in VOCABULARY["calendar"]["offsets"].items()}
 _DATE = (
     rf"(?:[a-z]{{2,10}}\.?,? +)??(?P<a>\d{{4}}|\d{{1,2}}|{_MONTH})(?:st|nd|rd|th)?"
-    rf"(?P<mark>[-/. ]) ?(?P<b>\d{{1,2}}|{_MONTH})(?:st|nd|rd|th)?[-/., ]+(?P<c>\d{{4}}|\d{{1,2}})\.?"
+    rf"(?P<mark>[-/. ]) ?(?P<b>\d{{1,2}}|{_MONTH})(?:st|nd|rd|th)?[-/., ]+"
+    r"(?P<c>\d{4}|\d{1,2})\.?"
 )
 _CLOCK = (
     r"(?P<hour>\d{1,2})(?:[:.h](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))?)?"
@@ -27,7 +28,7 @@ _STAMP = rf"^{_DATE}(?:(?:[t_:]|,? +(?:- |at |klo |kl\.? )?){_CLOCK})? ?{_ZONE}$
 _IS_STAMP = re.compile(_STAMP)
 # "00:00-00:15" is a range, but "00:00:00-05:00" and "T00:00-05:00" end in an offset.
 _RANGE = r"^(.*\d:\d\d.*?) (?:-|–|to|bis) (.*\d:\d\d.*)$|^((?:.* )?\d?\d:\d\d)[-–](\d?\d:\d\d)$"
-EXCEL_DAY_ZERO = r"(?:1899-12-3[01]|1900-01-00|1904-01-01) "
+_EXCEL_DAY_ZERO = r"(?:1899-12-3[01]|1900-01-00|1904-01-01) "
 _EXCEL_EPOCH = 25_569  # 1970 as a spreadsheet's serial number
 
 
@@ -38,14 +39,14 @@ def is_date(cell: str) -> bool:
     text = " ".join(fold(cell).split())
     halves = re.match(_RANGE, text)
     match = _IS_STAMP.match((halves[1] or halves[3]) if halves else text)
-    if not match or re.match(EXCEL_DAY_ZERO, text):
+    if not match or re.match(_EXCEL_DAY_ZERO, text):
         return bool(re.fullmatch(r"\d{8}[t _]\d\d:?\d\d.*", text))
     return len(match["a"]) == 4 or len(match["c"]) > 1  # 1.8.0 is a register's code
 
 
 def clock_minutes(cell: str) -> int | None:
     """Minutes after midnight of "7:30", "7:30 PM" or a spreadsheet's time; a range's first half."""
-    text = re.sub(EXCEL_DAY_ZERO, "", fold(cell)).replace("1900-01-01 00", "24")
+    text = re.sub(_EXCEL_DAY_ZERO, "", fold(cell)).replace("1900-01-01 00", "24")
     match = re.fullmatch(rf"{_CLOCK}(?: ?(?:-|–|to|bis) ?\d.*)?", text)
     if not match or not (match["half"] or re.match(r"\d+[:h]\d", text)):
         return None
@@ -62,15 +63,29 @@ def is_range(cell: str) -> bool:
 def tidy(cells: pl.DataFrame) -> pl.Series:
     """The text of a date column, and of the time and zone columns that go with it, as one stamp."""
     date, *rest = (pl.col(name).str.strip_chars() for name in cells.columns)
-    if rest and len(cells.columns) > 1:
-        time = rest[0].str.replace(EXCEL_DAY_ZERO, "").str.replace("1900-01-01 00", "24")
+    if len(rest) >= 2 and cells[:, 0].str.contains(r"^\s*\d{4}\s*$").any():  # year, month, day
+        date, rest = pl.concat_str(date, *rest[:2], separator="-"), rest[2:]
+    if rest:
+        rest[0] = time = _clock_text(rest[0])
         midnight = date.str.replace(r"[ T]00:00(:00(\.0+)?)?$", "")
         date = pl.when(time.str.contains(r"^\d")).then(midnight).otherwise(date)
-        rest[0] = time
     text = pl.concat_str(date, *rest, separator=" ").str.normalize("NFKD").str.to_lowercase()
     return cells.select(
         text.str.replace_all(r"\p{M}|^=|\"", "").str.replace_all(r"\s+", " ").str.strip_chars()
     ).to_series()
+
+
+def _clock_text(time: pl.Expr) -> pl.Expr:
+    """H:MM from 730, or from a spreadsheet's time, which may show as a fraction of a day."""
+    minutes = (time.str.replace(",", ".").cast(pl.Float64, strict=False) * 1440).round()
+    minutes = minutes.cast(pl.Int64, strict=False)
+    return (
+        pl.when(time.str.contains(r"^\d{1,4}$"))
+        .then(time.str.zfill(4).str.replace(r"^(\d\d)", "${1}:"))
+        .when(time.str.contains(r"^0[.,]\d+$"))
+        .then(pl.format("{}:{}", minutes // 60, (minutes % 60).cast(pl.String).str.zfill(2)))
+        .otherwise(time.str.replace(_EXCEL_DAY_ZERO, "").str.replace("1900-01-01 00", "24"))
+    )
 
 
 def split_ranges(text: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -120,7 +135,7 @@ def order_evidence(text: pl.Series) -> dict[str, str]:
 
 
 def parse_stamps(text: pl.Series, order: str) -> pl.DataFrame:
-    """`wall` (seconds; null if unreadable) and `offset` (seconds ahead of UTC; null if not given)."""
+    """`wall` (null if unreadable) and `offset` (ahead of UTC; null if not given), in seconds."""
     year_first = pl.col("a").str.contains(r"^\d{4}$")
     month_first = _number("a").is_null() | (pl.lit(order == "month") & _number("b").is_not_null())
     year = pl.when(year_first).then(_number("a")).otherwise(_number("c"))
@@ -147,8 +162,11 @@ def parse_stamps(text: pl.Series, order: str) -> pl.DataFrame:
     # Bare numbers: a spreadsheet's serial day (with perhaps a time), or a count since 1970 UTC.
     parts = pl.col("text").str.replace(",", ".").str.splitn(" ", 2).struct
     number = parts.field("field_0").cast(pl.Float64, strict=False)
-    time = parts.field("field_1").str.to_time("%H:%M", strict=False).cast(pl.Int64) // 10**9
-    time = pl.when(parts.field("field_1").is_null()).then(0).otherwise(time)
+    hours, minutes = (
+        parts.field("field_1").fill_null("0:00").str.extract(r"^(\d\d?):(\d\d)(?::00)?$", group)
+        for group in (1, 2)
+    )
+    time = hours.cast(pl.Int64, strict=False) * 3600 + minutes.cast(pl.Int64, strict=False) * 60
     serial = pl.when(number.is_between(30_000, 70_000)).then((number - _EXCEL_EPOCH) * DAY + time)
     epoch = pl.coalesce(
         pl.when(pl.col("a").is_null() & (number / scale).is_between(6e8, 4e9)).then(number / scale)
@@ -162,3 +180,16 @@ def parse_stamps(text: pl.Series, order: str) -> pl.DataFrame:
             offset=pl.when(epoch.is_not_null()).then(0).otherwise(offset).cast(pl.Int32),
         )
     )
+
+
+def with_end(start: pl.DataFrame, end: pl.Series, order: str) -> pl.DataFrame:
+    """Add `until`: the seconds from start to end, on the wall clock unless both have offsets."""
+    dated = parse_stamps(end, order)
+    timed = parse_stamps("1970-01-01 " + end.str.replace(_EXCEL_DAY_ZERO, ""), order)
+    shift = (dated["offset"] - start["offset"]).fill_null(0)
+    # A bare end time that is earlier belongs to the next day, unless the clocks just went back.
+    same_day = timed["wall"].set(end == "", None) - start["wall"] % DAY
+    next_day = (same_day < -3600) | ((same_day <= 0) & (timed["wall"] == 0))
+    same_day += next_day.cast(pl.Int64) * DAY
+    until = (dated["wall"] - start["wall"] - shift).fill_null(same_day)
+    return start.with_columns(until=until.cast(pl.Int32, strict=False))

@@ -10,7 +10,7 @@ import polars as pl
 
 from metering.formats.parsed import series_of
 from metering.intervals import group_bounds
-from metering.localtime import DAY, localise, midnights, to_instants, to_wall
+from metering.localtime import DAY, clock_changes, localise, midnights, to_instants, to_wall
 
 # This many equal gaps in a row are the meter's interval. Fewer may be missing readings.
 STEADY_RUN = 12
@@ -100,7 +100,7 @@ def starts_from_ends(
     time it then is, and others at 03:00. Only the right reading leaves no two in one place."""
     ends, skipped = instants(rows, wall, zone)
     starts = ends - seconds
-    if "offset" in rows or (to_wall(starts, zone) == wall - seconds).all():
+    if "offset" in rows or not len(clock_changes(zone)[0]):
         return starts, skipped
     series, near = (
         series_of(rows),
@@ -111,8 +111,11 @@ def starts_from_ends(
         places = pl.DataFrame({"series": series[near], "start": found[0][near]})
         return len(places) - places.n_unique()
 
-    by_start = instants(rows, wall - seconds, zone)
-    return by_start if seconds.min() >= DAY else min((starts, skipped), by_start, key=clashes)
+    if seconds.min() >= DAY:
+        return instants(rows, wall - seconds, zone)
+    if not clashes((starts, skipped)):
+        return starts, skipped
+    return min((starts, skipped), instants(rows, wall - seconds, zone), key=clashes)
 
 
 def true_seconds(start: np.ndarray, on_wall: np.ndarray, zone: tzinfo) -> np.ndarray:

@@ -8,6 +8,7 @@ from metering.formats.numbers import unit_in
 from metering.formats.options import ENERGY_UNITS, AmbiguousError, FormatError, listed
 from metering.formats.roles import QUANTITY
 from metering.formats.vocabulary import meaning
+from metering.readings import CHANNELS
 
 _TIMES = ("date", "time", "hour", "slot", "year", "month", "minutes", "zone")
 
@@ -46,9 +47,14 @@ def choose_values(
 
     values = [Value(c, c.meaning.channel, unit_of(c)) for c in known]
     if not picked:
+        energy = [value.column for value in values if value.unit in ENERGY_UNITS]
+        strange = [c for c in energy if c.meaning.unknown and not c.meaning.has(*QUANTITY)]
+        if strange and len(energy) > 1:
+            headings = listed([column.heading for column in energy])
+            raise AmbiguousError(columns=f"It is not clear which of {headings} hold the readings.")
         values = _without_derived(values)
     chosen = []
-    for channel in ("import", "export", "generation"):
+    for channel in CHANNELS:
         rivals = [value for value in values if (value.channel or "import") == channel]
         rivals = rivals if picked else _best(rivals)
         tariffs = [value.column.meaning.tariff for value in rivals]
@@ -66,25 +72,31 @@ def choose_values(
 
 def _meter_columns(columns: list[Column], known: list[Column]) -> list[Value]:
     """The values of a table with a column per meter, or nothing if this is no such table."""
-    names = [c for c in columns if c.meaning.unknown or not c.meaning.has(*QUANTITY, "other")]
-    names = [
-        c for c in names if c.meaning.unknown or not (c.meaning.unit or c.meaning.has(*_TIMES))
-    ]
-    measures = [c for c in names if c.meaning.has("other")]
-    if len(measures) * 2 >= len(names) or all(
-        not c.meaning.has("other") or _foreign(c) for c in names
+    coded = [c for c in columns if re.fullmatch(r"[A-Za-z]\d", c.heading)]
+    if all(c.meaning.has("import", "export", "other") for c in coded) and any(
+        c.meaning.has("import") for c in coded
     ):
-        names = [column for column in names if column not in measures]
+        return []  # E1, B1 and Q1 are one meter's registers; A1, B1 and C1 are three meters
+
+    def is_name(column: Column) -> bool:
+        found = column.meaning
+        return bool(found.unknown) or not (found.unit or found.has(*QUANTITY, *_TIMES, "other"))
+
+    names = [column for column in columns if column in coded or is_name(column)]
+    # "Water works" among other names is a meter; "Water (m3)" is not.
+    measures = [c for c in names if c.meaning.has("other") and c not in coded]
+    few = len(measures) * 2 < len(names)
+    names = [c for c in names if c not in measures or (few and not _foreign(c))]
     if any(column not in names and not column.meaning.has("total") for column in known):
         return []
     with_units = [column for column in names if unit_of(column)]
     if with_units and len(with_units) * 2 <= len(names) + (len(with_units) == 1):
         return []  # one quantity among other numbers
     channels = [column.meaning.channel or "import" for column in names]
-    if known and len(set(channels)) == len(channels):
+    if all(column in known for column in names) and len(set(channels)) == len(channels):
         return []
     own = [_meter_name(column.heading) for column in names]
-    tariffs = all(column.meaning.tariff for column in names) and known
+    tariffs = all(column.meaning.tariff for column in names) and with_units
     # Two energy columns may well be two directions in a language that the vocabulary lacks.
     pair = len(with_units) == 2 and not any(re.search(r"\d|\b\w\b", name) for name in own)
     if tariffs or pair:
@@ -128,20 +140,14 @@ def _without_derived(values: list[Value]) -> list[Value]:
 
 def _best(rivals: list[Value]) -> list[Value]:
     """Of columns for one direction, those that state it most directly."""
+    parts = sum(bool(value.column.meaning.tariff) for value in rivals) > 1
     for is_better in (
-        lambda v: bool(v.unit),
-        lambda v: v.unit in ENERGY_UNITS,
-        lambda v: v.column.meaning.has("import") and not v.column.meaning.tariff,
-        lambda v: not v.column.meaning.has("cumulative"),
-        lambda v: not v.column.meaning.has("net", "estimated"),
-        lambda v: (
-            not v.column.meaning.tariff and not v.column.meaning.unknown and _are_parts(rivals)
-        ),
+        lambda v, found: v.unit,
+        lambda v, found: v.unit in ENERGY_UNITS,
+        lambda v, found: found.has("import") and (parts or not found.tariff),
+        lambda v, found: not found.has("cumulative"),
+        lambda v, found: not found.has("net", "estimated"),
+        lambda v, found: parts and not found.tariff and not found.unknown,  # their total
     ):
-        rivals = [value for value in rivals if is_better(value)] or rivals
+        rivals = [value for value in rivals if is_better(value, value.column.meaning)] or rivals
     return rivals
-
-
-def _are_parts(values: list[Value]) -> bool:
-    """Whether there are several tariff columns, so that a plain one beside them is their total."""
-    return sum(bool(value.column.meaning.tariff) for value in values) > 1

@@ -114,4 +114,4 @@ def says_estimated(cell: str) -> bool:
 
 
 def says_yes(cell: str) -> bool:
-    return fold(cell) in VOCABULARY["cells"]["yes"] or meaning(cell).has("estimated")
+    return fold(cell) in VOCABULARY["cells"]["yes"] or (says_estimated(cell) and fold(cell) != "f")

@@ -1,1 +1,1 @@
-"""Files into a stream: checked like frames, stored in one commit, and accounted for in a receipt."""
+"""Files into a stream: checked like frames, stored in one commit, and counted in a receipt."""

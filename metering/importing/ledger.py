@@ -143,13 +143,14 @@ class Ledger:
         covered = self._span[1] - self._span[0] + max(self._lengths) * 60
         if shortest > 60:
             yield (
-                f"These readings cannot give a profile: they are too coarse, {shortest / 60:g} hours "
-                "or longer, and a profile needs hourly readings or finer. They count in the totals."
+                f"These readings cannot give a profile: they are too coarse. They last "
+                f"{shortest / 60:g} hours or more, and a profile needs one an hour. They are still "
+                "counted in the totals."
             )
         elif covered < DAY - 3 * 3600:
             yield (
-                f"These readings cannot give a profile by themselves: they cover {covered / 3600:g} "
-                "of a day's hours, so the day is incomplete until the rest arrives."
+                f"These readings cannot give a profile by themselves: they cover only "
+                f"{covered // 60:,} minutes, so the day is incomplete until the rest arrives."
             )
         if self.receipt.export_kwh < 0:
             yield (

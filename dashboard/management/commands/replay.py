@@ -56,8 +56,9 @@ class Command(FileCommand):
             self._send(timeline, given["rate"], lambda done: report("Sending", (1 + 3 * done) / 4))
         receipt = ledger.close()
         outcome = (
-            f"{receipt.read:,} values read = {accepted:,} accepted + {receipt.duplicate:,} duplicate"
-            f" + {receipt.blank:,} blank + {receipt.rejected:,} rejected"
+            f"{receipt.read:,} values read = {accepted:,} accepted + "
+            f"{receipt.duplicate:,} duplicate + {receipt.blank:,} blank + "
+            f"{receipt.rejected:,} rejected"
         )
         self.show(receipt, outcome, given, accepted=accepted)
 
