@@ -85,7 +85,9 @@ class AnalysisAdmin(admin.ModelAdmin):
 
     def get_urls(self) -> list[URLPattern]:
         def attributes(request: HttpRequest, stream_id: int) -> JsonResponse:
-            return JsonResponse({"groups": attribute_choices(stream_id)})
+            return JsonResponse(
+                {"groups": attribute_choices(get_object_or_404(Stream, pk=stream_id))}
+            )
 
         view = self.admin_site.admin_view(attributes)
         return [path("add/attributes/<int:stream_id>/", view), *super().get_urls()]

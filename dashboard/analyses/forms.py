@@ -2,7 +2,6 @@
 
 import calendar
 import json
-from itertools import groupby
 from typing import Any
 
 from django import forms
@@ -10,8 +9,8 @@ from django import forms
 from clustering.models import Analysis
 from clustering.models.analyses import MAX_CLUSTERS
 from clustering.scope import Scope
+from clustering.statistics.attributes import load as load_attributes
 from metering.models import Stream
-from metering.store import cursor
 
 MAX_VALUES = 1_000  # an attribute with more, such as an address, is not offered
 
@@ -23,21 +22,13 @@ class DateField(forms.DateField):
     input_formats = ["%Y-%m-%d"]
 
 
-def attribute_choices(stream_id: int) -> list[tuple[str, list[tuple[str, str]]]]:
+def attribute_choices(stream: Stream) -> list[tuple[str, list[tuple[str, str]]]]:
     """For each attribute of a stream's meters, its values as choices."""
-    rows = cursor().execute(
-        """
-        SELECT key, value, meters FROM (
-            SELECT key, value, count(*) AS meters, count(*) OVER (PARTITION BY key) AS kinds
-            FROM metering_meterattributes, jsonb_each_text("values")
-            WHERE stream_id = %s AND value <> '' GROUP BY key, value
-        ) AS counted WHERE kinds <= %s ORDER BY key, value
-        """,
-        (stream_id, MAX_VALUES),
-    )
+    known = {name: each.values[:-1] for name, each in load_attributes(stream).items()}
     return [
-        (key, [(json.dumps([key, value]), f"{value} ({meters:,})") for _, value, meters in group])
-        for key, group in groupby(rows, lambda row: row[0])
+        (name, [(json.dumps([name, value]), value) for value in values])
+        for name, values in known.items()
+        if len(values) <= MAX_VALUES
     ]
 
 
@@ -51,7 +42,7 @@ class AnalysisForm(forms.ModelForm):
         choices=list(enumerate(calendar.month_abbr))[1:],
         coerce=int,
         required=False,
-        widget=forms.CheckboxSelectMultiple(attrs={"class": "months"}),
+        widget=forms.CheckboxSelectMultiple,
     )
     day_type = forms.ChoiceField(
         choices=[("", "Every day"), ("weekday", "Monday to Friday"), ("weekend", "Weekends")],
@@ -87,7 +78,7 @@ class AnalysisForm(forms.ModelForm):
             return
         if stream:
             attributes: Any = self.fields["attributes"]
-            attributes.choices = attribute_choices(stream.pk)
+            attributes.choices = attribute_choices(stream)
 
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 import numpy as np
 from django import forms
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBadRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import render
 
@@ -17,6 +17,8 @@ from clustering.shapes import ShapeSet
 from dashboard.analyses.forms import DateField
 from dashboard.analyses.runs import PAGE_ROWS, find
 from dashboard.analyses.summary import scope_in_words
+from dashboard.exports.tables import Table
+from metering.store import meter_names
 
 PERIODS = ("before", "after")
 DATES = [f"{period}_{end}" for period in PERIODS for end in ("first", "last")]
@@ -76,7 +78,8 @@ def matrix(request: HttpRequest, name: str, pk: int) -> HttpResponse:
         by_state = [None, *shapes.shapes]
         context |= _table(moves, by_state, (data["before"], data["after"])) | {
             "periods": urlencode({field: data[field] for field in DATES}),
-            "page": page,
+            "shown": page,
+            "span": [end(data[field] for field in DATES) for end in (min, max)],
             "chosen": [
                 (period, by_state[data[period]]) for period in PERIODS if data[period] is not None
             ],
@@ -105,6 +108,7 @@ def _table(moves: Migration, by_state: list[Any], chosen: tuple[int, int]) -> di
         "stayed": int(in_both.trace()),
         "moved": int(in_both.sum() - in_both.trace()),
         "arrived": int(counts[NO_DATA, 1:].sum()),
+        "neither": int(counts[NO_DATA, NO_DATA]),
         "left": int(counts[1:, NO_DATA].sum()),
     }
 
@@ -121,4 +125,27 @@ def _meters(
 
 
 def export(request: HttpRequest, name: str, pk: int) -> HttpResponseBase:
-    raise NotImplementedError
+    """The meters that the page lists with the same query, all of them."""
+    import polars as pl  # slow to import
+
+    from dashboard.exports.formats import to_csv
+
+    shapes = _shapes(name, pk)
+    if not (form := MigrationForm(request, shapes)).is_valid():
+        return HttpResponseBadRequest(form.errors.as_text(), content_type="text/plain")
+    moves, rows = form.score(shapes)
+    names = pl.Series(["no data", *(shape.name for shape in shapes.shapes)])
+    ids = pl.Series(meter_names(shapes.stream), dtype=pl.String)
+    columns = {"meter": ids.gather(moves.meters[rows])}
+    for period, standing in zip(PERIODS, (moves.before, moves.after), strict=True):
+        columns |= {
+            f"{period}_shape": pl.Series(standing.state[rows]).replace(NO_DATA, None),
+            f"{period}_name": names.gather(standing.state[rows]),
+            f"{period}_share": pl.Series(standing.share[rows].round(4)).replace(0, None),
+            f"{period}_days": pl.Series(standing.days[rows]),
+        }
+    return HttpResponse(
+        to_csv(Table({}, iter([pl.DataFrame(columns)]))),
+        content_type="text/csv; charset=utf-8",
+        headers={"Content-Disposition": f'attachment; filename="{name}-migration.csv"'},
+    )

@@ -14,7 +14,7 @@ from dashboard.analyses.summary import progress_in_words, scope_in_words
 from metering.models import Stream
 from workers.tasks.analyses import start
 
-PAGE_ROWS = 50
+PAGE_ROWS = 25
 MEASURES = (  # of a sweep
     ("sse", "SSE", "Squared distance to the nearest shape, over all profiles"),
     ("calinski_harabasz", "Calinski–Harabasz", "Spread between shapes over spread within them"),
@@ -35,7 +35,7 @@ def analyses(request: HttpRequest, name: str) -> HttpResponse:
     rows = [
         (run, scope_in_words(Scope.from_json(run.scope)), progress_in_words(run)) for run in page
     ]
-    context = {"stream": stream, "tab": "analyses", "page": page, "rows": rows}
+    context = {"stream": stream, "tab": "analyses", "shown": page, "rows": rows}
     return render(request, "analyses/list.html", context)
 
 

@@ -116,15 +116,16 @@ export function drawMap({ hour, closeness, density, position }, shapes) {
 
 export function drawShares({ dates, shapes: ids, counts, sample }, shapes) {
   const x = dates.map(isoDate);
-  // One or two dates make no area worth drawing.
+  // Areas draw faster than bars, but need some width.
   const few = dates.length < 15;
   const traces = () =>
     counts.flatMap((y, at) => {
       const position = shapes.findIndex((shape) => shape.id === ids[at]);
       const name = position < 0 ? "Earlier shapes" : plain(shapes[position].name);
+      const color = faded(colour(position), 0.8);
       const look = few
-        ? { type: "bar", marker: { color: colour(position) } }
-        : { stackgroup: "all", groupnorm: "percent", mode: "none", fillcolor: colour(position), line: { shape: "hvh" } };
+        ? { type: "bar", marker: { color } }
+        : { stackgroup: "all", groupnorm: "percent", mode: "none", fillcolor: color, line: { shape: "hvh" } };
       return y.some(Boolean) ? [{ name, x, y, hovertemplate: "%{y:.1f}%", ...look }] : [];
     });
   draw("shares", () => ({
@@ -134,8 +135,13 @@ export function drawShares({ dates, shapes: ids, counts, sample }, shapes) {
       barmode: "stack",
       barnorm: "percent",
       hovermode: "x unified",
-      xaxis: { type: "date", hoverformat: "%a %-d %b %Y", ...(dates.length < 6 && { dtick: 864e5 * Math.ceil((dates.at(-1) - dates[0] + 1) / 5) }) },
-      yaxis: { range: [0, 100], ticksuffix: "%", title: { text: "Share of clustered days" } },
+      xaxis: {
+        type: "date",
+        tickformat: "%-d %b\n%Y",
+        hoverformat: "%a %-d %b %Y",
+        ...(few && { dtick: 864e5 * Math.ceil((dates.at(-1) - dates[0] + 1) / 4) }),
+      },
+      yaxis: { range: [0, 100], ticksuffix: "%", ticklabelstandoff: 4, title: { text: "Share of clustered days" } },
     },
   }));
   document.getElementById("sample").textContent = sample ? `From a sample of about ${figure(sample)} meters.` : "";

@@ -1,6 +1,6 @@
 // The live page's figures, notices and shape cards.
 
-import { counted, day, figure, percent } from "./words.js";
+import { brief, counted, day, figure, percent } from "./words.js";
 
 const COLOURS = 12;
 const byId = (id) => document.getElementById(id);
@@ -12,21 +12,21 @@ export function showStatus(status, history) {
   const learning = total(recent.map((batch) => batch.profiles)) / total(recent.map((batch) => batch.seconds));
   const figures = {
     meters: figure(status.meters),
-    readings: counted(status.readings, "reading"),
+    readings: `${brief(status.readings)} reading${status.readings === 1 ? "" : "s"}`,
     imported: figure(status.import_kwh),
-    exported: `${figure(status.export_kwh)} kWh exported`,
+    exported: `${brief(status.export_kwh)} exported`,
     clustered: figure(status.clustered),
-    days: `of ${counted(status.days, "meter-day")}`,
+    days: `of ${figure(status.days)}`,
     excluded: figure(total(Object.values(status.excluded))),
     reasons: reasons.map(([reason, days]) => `${figure(days)} ${reason}`).join(", "),
     micro: figure(status.micro_clusters),
     batches: `after ${counted(status.batches, "batch", "batches")}`,
     rate: status.readings_per_second === null ? "–" : figure(status.readings_per_second),
-    learning: recent.length ? `learns ${figure(learning)} profiles/s` : "",
-    backlog: figure(status.backlog.profiles),
-    inbox: `${counted(status.backlog.readings, "reading")} to merge`,
+    learning: recent.length ? `${brief(learning)} profiles/s` : "",
+    backlog: brief(status.backlog.profiles),
+    inbox: `and ${brief(status.backlog.readings)} readings`,
     engine: status.engine,
-    where: status.idle ? "idle" : "working",
+    activity: status.idle ? "idle" : "working",
     learned: figure(status.learned),
   };
   for (const element of document.querySelectorAll("[data-figure]")) {

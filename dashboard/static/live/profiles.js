@@ -25,8 +25,8 @@ export function profiles(shapes, normalisation, layout = {}) {
     })),
     layout: {
       showlegend: false,
-      xaxis: clockAxis(slots),
-      yaxis: { title: { text: scale.title }, tickformat: scale.ticks, rangemode: "tozero" },
+      xaxis: { ...clockAxis(slots), ticklabelstandoff: 6 },
+      yaxis: { title: { text: scale.title }, tickformat: scale.ticks, ticklabelstandoff: 4, rangemode: "tozero" },
       ...layout,
     },
   };

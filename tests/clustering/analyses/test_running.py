@@ -1,0 +1,239 @@
+"""Running an analysis: its result, its scope, and each way in which it can end."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+from django.db import connection
+
+from clustering.algorithms import CluStream, DACluStream
+from clustering.analyses import claims
+from clustering.analyses.running import run
+from clustering.analyses.selection import changes_since
+from clustering.engine import LocalEngine
+from clustering.models import Analysis
+from clustering.scope import Scope
+from clustering.shapes import ShapeSet
+from clustering.slices import normalise
+from metering import inbox
+from metering.forget import forget_meter
+from metering.merge import merge
+from metering.simulation import Fleet
+from tests.analysing import NIGHT, analyse, days_of, on, small_fleet
+from tests.sending import EVENING, MORNING, new_stream, send
+from workers.tasks.analyses import run_queued
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def simulated(meters, days, **settings):
+    stream, fleet = new_stream(**settings), Fleet(meters, minutes=60)
+    with inbox.importing(stream):
+        merge(stream, *(fleet.readings(on(day)) for day in days), from_file=True)
+    profiles = [normalise(fleet.net_kwh(on(day)), "sum") for day in days]
+    return stream, np.concatenate(profiles)
+
+
+def elsewhere(action):
+    """Do something on another connection, as a person or a sender would."""
+
+    def act():
+        try:
+            return action()
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(act).result(20)
+
+
+def run_interrupted(stream, interruption):
+    """Run an analysis that, once it has chosen its days, meets `interruption`."""
+
+    class Engine(LocalEngine):
+        @contextmanager
+        def blocks(self, slices):
+            interruption()
+            with super().blocks(slices) as blocks:
+                yield blocks
+
+    pk = Analysis.objects.create(stream=stream, clusters=2).pk
+    with claims.claim_next() as claim:
+        run(claim, Engine())
+    return Analysis.objects.filter(pk=pk).first()
+
+
+def test_shapes_are_numbered_by_size_and_leave_out_excluded_days():
+    analysis = analyse(small_fleet())
+    assert (analysis.state, analysis.profiles, analysis.meters) == ("done", 21, 3)
+    assert (analysis.first_date, analysis.last_date) == (on(0), on(6))
+    evening, morning = analysis.shapes.all()
+    assert (evening.number, evening.share, morning.number) == (1, pytest.approx(2 / 3), 2)
+    assert evening.centre == pytest.approx(np.divide(EVENING, sum(EVENING)))
+    assert morning.centre == pytest.approx(np.divide(MORNING, sum(MORNING)))
+
+
+def test_a_sweep_takes_a_k_that_it_tried_and_the_sse_is_that_of_the_stored_shapes():
+    stream, profiles = simulated(60, range(4))
+    analysis = analyse(stream, clusters=None)
+    centres = ShapeSet.load(stream, analysis).centres
+    assert len(centres) == analysis.result["clusters"]
+    assert len(centres) in [row["k"] for row in analysis.result["sweep"]]
+    distances = ((profiles[:, None] - centres) ** 2).sum(axis=2)
+    assert analysis.sse == pytest.approx(distances.min(axis=1).sum(), rel=1e-4)
+
+
+def test_a_repeat_gives_the_same_shapes_and_leaves_the_original():
+    stream, _ = simulated(60, range(4))
+    first = analyse(stream, clusters=6, seed=7, scope=Scope(last=on(2)), normalisation="peak")
+    second = first.again()
+    second.save()
+    run_queued()
+    assert second.pk != first.pk
+    assert [s.centre for s in second.shapes.all()] == [s.centre for s in first.shapes.all()] != []
+
+
+@pytest.mark.parametrize(
+    ("scope", "profiles"),
+    [
+        (Scope(first=on(1), last=on(3)), 9),
+        (Scope(months=(2,)), 6),
+        (Scope(day_type="weekday"), 15),
+        (Scope(attributes={"tariff": ("flat", "night")}), 14),
+        (Scope(day_type="weekend", attributes={"tariff": ("night",)}), 2),
+    ],
+)
+def test_only_the_days_in_scope_are_clustered(scope, profiles):
+    assert analyse(small_fleet(), scope=scope).profiles == profiles
+
+
+def test_its_own_normalisation_is_used_and_not_the_streams():
+    analysis = analyse(small_fleet(), clusters=3, normalisation="none")
+    assert sorted(max(s.centre) for s in analysis.shapes.all()) == pytest.approx([1.5, 1.5, 4.5])
+
+
+def test_fewer_distinct_shapes_than_k_gives_those_and_says_so():
+    stream = new_stream()
+    send(stream, *days_of("a", *[EVENING] * 5), *days_of("b", *[MORNING] * 5))
+    analysis = analyse(stream, clusters=3)
+    assert (analysis.state, analysis.shapes.count()) == ("done", 2)
+    assert "only 2 distinct shapes, not the 3 asked for" in analysis.message
+
+
+@pytest.mark.parametrize("kind", Analysis.Kind.values)
+def test_one_day_is_enough(kind):
+    stream = new_stream()
+    send(stream, *days_of("a", EVENING))
+    assert analyse(stream, clusters=None, kind=kind).state == "done"
+
+
+@pytest.mark.parametrize(
+    ("readings", "scope", "message"),
+    [
+        ([], None, "has no readings yet"),
+        (days_of("a", EVENING), Scope(first=on(1)), "No stored day is in this scope"),
+        (days_of("a", [0] * 24, [1] * 3), None, "(1 incomplete, 1 all zero)"),
+    ],
+)
+def test_with_no_ready_day_it_fails_and_says_why(readings, scope, message):
+    stream = new_stream()
+    send(stream, *readings)
+    analysis = analyse(stream, scope=scope)
+    assert analysis.state == "failed"
+    assert message in analysis.message
+
+
+def test_progress_shows_while_it_runs():
+    seen = []
+    running = Analysis.objects.filter(state="running", percent__gt=0)
+    run_interrupted(small_fleet(), lambda: seen.append(elsewhere(lambda: running.get().step)))
+    assert seen[0] in ("Finding the days in scope", "Reading 21 profiles")
+
+
+def test_readings_sent_during_a_run_are_stored_at_once_and_stay_out_of_it():
+    stream = small_fleet()
+    correction = days_of("c", *[NIGHT] * 7) + days_of("new", NIGHT)
+    analysis = run_interrupted(stream, lambda: elsewhere(lambda: send(stream, *correction)))
+    assert analysis.profiles == 21
+    assert np.argmax(analysis.shapes.get(number=2).centre) == 6
+    assert "on 7 dates" in changes_since(analysis)
+
+
+@pytest.mark.parametrize("pause", [0, 3600], ids=["noticed on the way", "noticed at the end"])
+def test_a_cancelled_run_stores_nothing(monkeypatch, pause):
+    monkeypatch.setattr(claims, "REPORT_SECONDS", pause)
+    analysis = run_interrupted(
+        small_fleet(), lambda: elsewhere(lambda: Analysis.objects.end(Analysis.State.CANCELLED))
+    )
+    assert (analysis.state, analysis.shapes.count(), analysis.scores.count()) == ("cancelled", 0, 0)
+
+
+def test_the_stream_can_be_deleted_during_a_run():
+    stream = small_fleet()
+    assert run_interrupted(stream, lambda: elsewhere(stream.delete)) is None
+
+
+def test_an_engines_error_is_shown():
+    def fail():
+        raise RuntimeError("The Spark job failed twice")
+
+    analysis = run_interrupted(small_fleet(), fail)
+    assert analysis.state == "failed"
+    assert analysis.message == "The analysis stopped with an error: The Spark job failed twice"
+
+
+def test_a_run_that_loses_its_worker_is_queued_again_once():
+    analysis = Analysis.objects.create(stream=small_fleet())
+
+    def state_after_a_sweep():
+        claims.recover()
+        return Analysis.objects.get(pk=analysis.pk).state
+
+    for state in ("queued", "failed"):
+        with claims.claim_next():
+            assert state_after_a_sweep() == "running"
+            with claims.claim_next() as rival:
+                assert rival is None
+        assert state_after_a_sweep() == state
+
+
+def test_only_changes_in_its_scope_are_reported():
+    stream = small_fleet()
+    analysis = analyse(stream, scope=Scope(last=on(6), day_type="weekday"))
+    send(stream, *days_of("a", NIGHT, NIGHT, NIGHT, first=5), *days_of("c", MORNING))
+    assert changes_since(analysis) == ""
+    send(stream, *days_of("a", NIGHT))
+    assert "on 1 date." in changes_since(analysis)
+
+
+def test_a_changed_attribute_is_reported():
+    stream = small_fleet()
+    analysis = analyse(stream, scope=Scope(attributes={"tariff": ("flat",)}))
+    assert changes_since(analysis) == ""
+    stream.attributes.create(meter="b", values={"tariff": "flat"})
+    assert "meters have entered or left" in changes_since(analysis)
+
+
+def test_days_that_went_with_a_deleted_meter_are_reported():
+    stream = small_fleet()
+    send(stream, *days_of("late", NIGHT, first=9))
+    analysis = analyse(stream)
+    forget_meter(stream, "late")
+    assert "meters have entered or left" in changes_since(analysis)
+
+
+def test_a_comparison_has_each_algorithms_ssq_on_the_same_batches():
+    days = [0, 1, 2, 3, 4, 5, 6, 40]
+    stream, profiles = simulated(1000, days, clusters=4)
+    result = analyse(stream, clusters=None, kind="comparison").result
+    assert result["profiles"] == [3000, 3000, 1000, 1000]  # full twice, then a gap in the dates
+    assert result["dates"] == [str(on(day)) for day in (1, 4, 6, 40)]
+    times = np.repeat([np.datetime64(on(day)) for day in days], 1000)
+    for kind in (CluStream, DACluStream):
+        curves = result["curves"][kind.__name__]
+        centres = kind(4, half_life=14).partial_fit(profiles[:3000], times[:3000]).cluster_centers_
+        ssq = ((profiles[:6000, None] - centres) ** 2).sum(axis=2).min(axis=1)
+        assert curves["before"][:2] == [None, pytest.approx(ssq[3000:].mean(), rel=0.02)]
+        assert curves["after"][0] == pytest.approx(ssq[:3000].mean(), rel=0.02)
+    assert result["curves"]["CluStream"] != result["curves"]["DACluStream"]

@@ -1,0 +1,141 @@
+"""The live page and an analysis, in Chromium."""
+
+import json
+from datetime import timedelta
+
+import psycopg
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.sending import FIRST_DAY, send_all
+from gridclust.testing import wait_for
+from metering.frames import encode
+from metering.simulation import Fleet
+from tests.analysing import days_of
+from tests.sending import EVENING, MORNING
+
+MARKUP = '<img src=x onerror="console.error(1)"><b>%{y}</b>'
+FLEET = Fleet(1100, minutes=60)
+
+
+@pytest.fixture(autouse=True)
+def patience():
+    expect.set_options(timeout=30_000)
+
+
+def send_day(stack, stream, day):
+    send_all(stack, stream, [encode(FLEET.readings(FIRST_DAY + timedelta(day)), str(day))])
+
+
+def plotted(page, selector, trace=0):
+    return page.eval_on_selector(selector, f"plot => plot.data?.[{trace}].y")
+
+
+def change(stack, statement, *values):
+    with psycopg.connect(stack.home.addresses()["DATABASE_URL"]) as database:
+        database.execute(statement, values)
+
+
+def test_the_page_follows_a_stream_from_empty_without_a_reload(stack, admin_page):
+    page, live = admin_page, admin_page.locator("#live")
+    stack.create_stream("followed", "UTC", "--clusters", "5")
+    page.goto(f"{stack.url}/streams/followed/")
+    expect(page.locator("#connection")).to_have_text("Connected")
+    expect(page.get_by_text("No readings yet")).to_be_visible()
+    page.evaluate("window.sameLoad = true")
+
+    for day in range(4):
+        send_day(stack, "followed", day)
+        expect(live).to_have_attribute("data-clustered", str(1100 * (day + 1)))
+        assert len(plotted(page, "#ssq", 1)) == int(live.get_attribute("data-batches")) == day + 1
+        assert page.locator("#provisional").is_visible() == (day < 2)
+    assert page.evaluate("window.sameLoad")
+    expect(page.get_by_text("No readings yet")).to_be_hidden()
+    status = stack.status("followed")
+    expect(page.locator("#shapes .share")).to_have_text(
+        [f"{s['share']:.1%}" for s in status["shapes"]]
+    )
+    expect(page.locator("#map .point")).to_have_count(status["micro_clusters"])
+    assert "kW" not in page.inner_html("#profiles")
+
+    page.get_by_label("Shapes (k)").fill("3")
+    page.get_by_label("Horizon").select_option("1")
+    page.get_by_role("slider").press("End")
+    expect(page.locator("#span")).to_contain_text("3 shapes of the 1,100 profiles")
+    expect(page.locator("#span")).to_contain_text("from 3 Mar 2021 to 4 Mar 2021")
+
+    page.locator("#shapes a").first.click()
+    page.wait_for_url(f"**/shapes/{status['shapes'][0]['id']}/")
+
+
+def test_the_page_says_when_it_is_cut_off_and_catches_up(stack, admin_page, console_errors):
+    page = admin_page
+    stack.create_stream("cut-off")
+    send_day(stack, "cut-off", 0)
+    page.goto(f"{stack.url}/streams/cut-off/")
+    expect(page.locator("#live")).to_have_attribute("data-batches", "1")
+    page.context.set_offline(True)
+    expect(page.locator("#connection")).to_contain_text("Not connected")
+    for day in (1, 2):
+        send_day(stack, "cut-off", day)
+        stack.wait_until_idle("cut-off")
+    page.context.set_offline(False)
+    expect(page.locator("#live")).to_have_attribute("data-batches", "3")
+    assert len(plotted(page, "#ssq")) == 3
+    expect(page.locator("#connection")).to_have_text("Connected")
+    console_errors[:] = [text for text in console_errors if "DISCONNECTED" not in text]
+
+
+def test_an_analysis_started_in_the_admin_shows_its_shapes_and_names_stay_text(stack, admin_page):
+    page = admin_page
+    stack.create_stream("analysed")
+    readings = days_of(MARKUP, EVENING, MORNING) + days_of("plain", EVENING, EVENING)
+    send_all(stack, "analysed", [json.dumps({"id": "days", "readings": readings})])
+    stack.wait_until_idle("analysed")
+    stream = "(SELECT id FROM metering_stream WHERE name = 'analysed')"
+    change(
+        stack,
+        'INSERT INTO metering_meterattributes (stream_id, meter, "values")'
+        f" SELECT stream_id, name, %s FROM metering_meter WHERE stream_id = {stream}",
+        json.dumps({MARKUP: MARKUP}),
+    )
+
+    def start(**choices):
+        page.goto(f"{stack.url}/admin/clustering/analysis/add/")
+        page.select_option("#id_stream", label="analysed")
+        page.fill("#id_name", MARKUP)
+        for field, label in choices.items():
+            page.select_option(f"#id_{field}", label=label)
+        page.click("[name=_save]")
+
+    def shows_markup_as_text(selector):
+        expect(page.locator(selector).first).to_contain_text(MARKUP)
+        assert not page.locator("main img, main b").count()
+
+    start(kind="Compare CluStream and DACluStream")
+    expect(page.locator("[data-curves=after] .legendtext")).to_contain_text(
+        ["CluStream", "DACluStream"]
+    )
+
+    start(attributes=MARKUP)
+    expect(page.locator("#shapes a")).to_have_text(["Evening peak, 18:00", "Morning peak, 06:00"])
+    expect(page.locator("#profiles .trace")).to_have_count(2)
+    expect(page.locator("[data-measure].js-plotly-plot")).to_have_count(6)
+    shows_markup_as_text(".settings")
+
+    change(
+        stack, f"UPDATE clustering_shape SET custom_name = %s WHERE stream_id = {stream}", MARKUP
+    )
+    page.get_by_role("button", name="Migration").click()
+    page.click("#matrix a[href*='before=1&after=2']")
+    expect(page.locator("#meters tbody tr")).to_have_count(1)
+    shows_markup_as_text("#meters tbody a")
+
+    page.get_by_role("link", name="Live").click()
+    shows_markup_as_text("#shapes a")
+    wait_for(lambda: plotted(page, "#shares"))
+    for plot in ("profiles", "shares"):
+        page.evaluate(f"Plotly.Fx.hover('{plot}', [{{curveNumber: 0, pointNumber: 0}}])")
+        shows_markup_as_text(f"#{plot} .hoverlayer")
+    page.locator("#map .point").first.hover(force=True)
+    shows_markup_as_text("#map .hoverlayer")
