@@ -14,7 +14,7 @@ from clustering.scope import Scope
 from clustering.shapes import ShapeSet
 from clustering.slices import normalise
 from clustering.statistics.episodes import EPISODE, Kind
-from clustering.statistics.levels import WINDOW, level_changes, levels
+from clustering.statistics.levels import WINDOW, fleet_steps, level_changes, levels
 from clustering.statistics.scoring import Scored, score_blocks
 from metering.days import Status, key_buckets, key_dates
 from metering.intervals import group_bounds
@@ -24,7 +24,7 @@ MIN_GAP_DAYS = 7  # of a silence that has ended
 # A day fits no shape if it is this many times further from the nearest than the stream's median
 # day is, and that shape leaves this part of its profile's sum of squares unexplained.
 FAR, UNEXPLAINED, MIN_MISFIT_DAYS = 3.0, 0.3, 5
-_BLOCKS_AT_ONCE, _SAMPLE_BLOCKS = 2048, 128
+_BLOCKS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,12 @@ class History:
     level: np.ndarray
     signature: np.ndarray  # equal for equal profiles
     constant_kw: np.ndarray  # NaN unless the day is one value throughout
-    distance: np.ndarray  # in times the stream's median
+    distance: np.ndarray  # from the nearest shape
     unexplained: np.ndarray
 
     def __getitem__(self, rows: np.ndarray) -> Self:
+        if rows.dtype == bool and rows.all():
+            return self
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     @property
@@ -48,43 +50,49 @@ class History:
         return np.diff(self.meter, prepend=-1) == 0
 
 
+@dataclass(frozen=True)
+class Fleet:
+    """What is usual in the stream, from a sample of its meters."""
+
+    distance: float
+    steps: np.ndarray  # of level, by date
+
+    @classmethod
+    def of(cls, days: History, dates: int) -> Self:
+        used = days[days.status == Status.CLUSTERED]
+        distance = float(np.median(used.distance)) if len(used.distance) else np.nan
+        return cls(max(distance, 1e-6), fleet_steps(used.meter, used.place, used.level, dates))
+
+
 def find_exceptions(shape_set: ShapeSet, scope: Scope) -> dict[str, np.ndarray]:
     """Episodes in rank order: ongoing first, then by the energy in question."""
     keys, meters = scope.keys(shape_set.stream), scope.meters(shape_set.stream)
     dates = np.unique(key_dates(keys))
-    usual = _usual_distance(shape_set, keys, meters)
-    found, examined = [np.empty(0, EPISODE)], 0
+    found, examined, fleet = [np.empty(0, EPISODE)], 0, None
     for part in _whole_meters(keys):
-        pages = [
-            _describe(shape_set, p, dates, usual) for p in score_blocks(shape_set, part, meters)
-        ]
-        if pages:
+        if pages := [_describe(shape_set, p, dates) for p in score_blocks(shape_set, part, meters)]:
             days = History(*map(np.concatenate, zip(*pages, strict=True)))
             days = days[np.argsort(days.meter, kind="stable")]
             examined += np.count_nonzero(~days.follows)
-            found.extend(_episodes(days, len(dates)))
+            fleet = fleet or Fleet.of(days, len(dates))
+            found.extend(_episodes(days, fleet, len(dates)))
     episodes = np.concatenate(found)
     episodes["first"], episodes["last"] = dates[episodes["first"]], dates[episodes["last"]]
     rank = np.lexsort([-episodes["days"], -episodes["kwh_in_question"], ~episodes["ongoing"]])
     return {"dates": dates, "episodes": episodes[rank], "meter_count": np.array(examined)}
 
 
-def _whole_meters(keys: np.ndarray) -> Iterator[np.ndarray]:
-    """The keys in parts that each hold every date of their meters, which bounds the memory."""
-    buckets = key_buckets(keys)
-    part = (np.cumsum(np.bincount(buckets)) // _BLOCKS_AT_ONCE)[buckets]
+def _whole_meters(keys: np.ndarray) -> list[np.ndarray]:
+    """The keys in parts that each hold every date of their meters, which bounds the memory.
+
+    Meters are dealt out in turn, so the first part is a sample of them all.
+    """
+    part = key_buckets(keys) % (len(keys) // _BLOCKS_AT_ONCE + 1)
     order = np.argsort(part, kind="stable")
-    yield from np.split(keys[order], group_bounds(part[order])[1:-1])
+    return np.split(keys[order], group_bounds(part[order])[1:-1])
 
 
-def _usual_distance(shape_set: ShapeSet, keys: np.ndarray, meters: np.ndarray | None) -> float:
-    sample = np.sort(np.random.default_rng(0).permutation(keys)[:_SAMPLE_BLOCKS])
-    distances = np.concatenate([[], *(p.distance for p in score_blocks(shape_set, sample, meters))])
-    distances = distances[np.isfinite(distances)]
-    return max(float(np.median(distances)), 1e-12) if len(distances) else np.inf
-
-
-def _describe(shape_set: ShapeSet, page: Scored, dates: np.ndarray, usual: float) -> tuple:
+def _describe(shape_set: ShapeSet, page: Scored, dates: np.ndarray) -> tuple:
     summary, kw = page.days.summary, page.profile_kw
     profiles = normalise(kw, shape_set.normalisation)
     size = np.einsum("ij,ij->i", profiles, profiles)
@@ -100,12 +108,12 @@ def _describe(shape_set: ShapeSet, page: Scored, dates: np.ndarray, usual: float
         levels(kw),
         (words ^ words >> np.uint64(29)) @ (weights | np.uint64(1)),
         np.where(spread <= 1e-5 * np.abs(kw[:, 0]), kw[:, 0], np.nan),
-        np.sqrt(page.distance / usual),
+        np.sqrt(page.distance),
         page.distance / np.where(size > 0, size, np.inf),
     )
 
 
-def _episodes(days: History, dates: int) -> Iterator[np.ndarray]:
+def _episodes(days: History, fleet: Fleet, dates: int) -> Iterator[np.ndarray]:
     whole = days[(days.status == Status.CLUSTERED) | (days.status == Status.ALL_ZERO)]
     ready = whole.status == Status.CLUSTERED
     repeats = whole.follows & (np.diff(whole.signature, prepend=np.uint64(0)) == 0)
@@ -119,12 +127,14 @@ def _episodes(days: History, dates: int) -> Iterator[np.ndarray]:
         episodes["kwh_in_question"] = np.nan_to_num(episodes["usual_kwh"]) * episodes["days"]
     yield from found
 
-    first, last, usual, kwh = level_changes(used.meter, used.level, used.kwh, stuck[ready])
+    first, last, usual, kwh = level_changes(
+        used.meter, used.level, used.kwh, stuck[ready], fleet.steps[used.place]
+    )
     changes = _between(Kind.LEVEL_CHANGED, used, first, last, dates)
     changes["usual_kwh"], changes["kwh"] = usual, kwh
     changes["kwh_in_question"] = np.abs(kwh - usual) * changes["days"]
     yield changes
-    yield _misfits(used[~stuck[ready]], dates)
+    yield _misfits(used[~stuck[ready]], fleet, dates)
 
 
 def _new(kind: Kind, meters: np.ndarray) -> np.ndarray:
@@ -185,9 +195,9 @@ def _usual_kwh(used: History, episodes: np.ndarray) -> np.ndarray:
     return _mean(used.kwh, np.maximum(stop - WINDOW, np.searchsorted(keys, meters << 32)), stop)
 
 
-def _misfits(days: History, dates: int) -> np.ndarray:
+def _misfits(days: History, fleet: Fleet, dates: int) -> np.ndarray:
     """Only up to a meter's last day: the shapes say little about years gone by."""
-    odd = (days.distance > FAR) & (days.unexplained > UNEXPLAINED)
+    odd = (days.distance > FAR * fleet.distance) & (days.unexplained > UNEXPLAINED)
     bounds = group_bounds(days.meter)
     suspects = np.flatnonzero(np.diff(np.r_[0, np.cumsum(odd)][bounds]) >= MIN_MISFIT_DAYS)
     found = []
@@ -198,5 +208,5 @@ def _misfits(days: History, dates: int) -> np.ndarray:
             found.append((stop - 1 - score.argmax(), stop - 1))
     first, last = np.array(found, np.int64).reshape(-1, 2).T
     episodes = _between(Kind.FITS_NO_SHAPE, days, first, last, dates)
-    episodes["measure"] = _mean(days.distance, first, last + 1)
+    episodes["measure"] = _mean(days.distance, first, last + 1) / fleet.distance
     return episodes

@@ -27,7 +27,7 @@ class MeterFilter:
     shapes: Sequence[int] = ()  # by Shape.number
     any_day: bool = False  # one day in those shapes will do; otherwise one must be dominant
     attributes: dict[str, list[str]] = field(default_factory=dict)
-    hours: tuple[int, int] = (17, 21)  # the window; it may pass midnight
+    hours: tuple[int, int] = (17, 22)  # the window; it may pass midnight
     peaks_in_window: bool = False
     min_kw: float | None = None  # in the window
     max_entropy: float | None = None

@@ -11,7 +11,7 @@ from django.http.response import HttpResponseBase
 from django.views.decorators.http import require_safe
 
 from dashboard.api.access import refusal, stream_api
-from dashboard.exports.tables import open_table
+from dashboard.exports.tables import Table, open_table
 from metering.models import Stream
 
 _ANALYSIS_FIELDS = (
@@ -25,18 +25,22 @@ _ANALYSIS_FIELDS = (
 def table(
     request: HttpRequest, stream: Stream, table: str, format: str = "json"
 ) -> HttpResponseBase:
+    try:
+        rows = open_table(stream, table, request.GET)
+    except BadRequest as error:
+        return refusal(400, str(error))
+    return download(request, rows, format, f"{stream.name}-{table}.{format}")
+
+
+def download(request: HttpRequest, rows: Table, format: str, filename: str) -> HttpResponseBase:
     from dashboard.exports.formats import FORMATS  # Polars is slow to import
 
     write, content_type = FORMATS[format]
-    try:
-        pieces = write(open_table(stream, table, request.GET))
-    except BadRequest as error:
-        return refusal(400, str(error))
     # Under ASGI, Django would read all of an ordinary iterator before it sent any.
-    content = _one_by_one(pieces) if isinstance(request, ASGIRequest) else pieces
+    content = _one_by_one(write(rows)) if isinstance(request, ASGIRequest) else write(rows)
     response = StreamingHttpResponse(content, content_type=content_type)
     if format != "json":
-        response["Content-Disposition"] = f'attachment; filename="{stream.name}-{table}.{format}"'
+        response["Content-Disposition"] = f'attachment; filename="{filename}"'
     return response
 
 

@@ -28,9 +28,7 @@ def to_csv(table: Table) -> Iterator[bytes]:
     risky = text.str.contains(_FORMULA) & ~text.str.contains(_NEGATIVE_NUMBER)
     safe = pl.when(risky).then("'" + text).otherwise(text).name.keep()
     for place, frame in enumerate(_frames(table)):
-        frame.with_columns(safe).write_csv(
-            piece := io.BytesIO(), include_header=not place, float_scientific=False
-        )
+        frame.with_columns(safe).write_csv(piece := io.BytesIO(), include_header=not place)
         yield piece.getvalue()
 
 

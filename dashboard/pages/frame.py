@@ -100,6 +100,7 @@ def _scope_context(request: HttpRequest, order: Order) -> Context:
         "analyses": order.stream.analyses.with_shapes().only("name", "stream")[:30],
         "question": question,
         "scope": order.scope,
+        "scope_attributes": order.scope.attributes.items(),
         "spans": {"analysis": "As analysed", **spans} if order.analysis else spans,
         "chosen_span": "" if question.first or question.last else question.span,
         "scope_parameters": given,

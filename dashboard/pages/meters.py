@@ -87,8 +87,6 @@ def _presets(page: Page, dates: int) -> dict[str, str]:
     # A meter with a day or two has no entropy to speak of, and is not thereby steady.
     steady = {"peaks_in_window": "on", "min_days": (dates + 1) // 2, "sort": "entropy_bits"}
     return {
-        "50 steadiest evening consumers": page.url(
-            "meters", from_hour=17, to_hour=22, **steady, top=50
-        ),
+        "50 steadiest evening consumers": page.url("meters", **steady, top=50),
         "50 largest at the system peak": page.url("meters", sort="-system_peak_kw", top=50),
     }

@@ -131,10 +131,9 @@ def _curves(summary: Summary, group: Group) -> Context:
 
 
 def _share_by(days: np.ndarray, group: Group, labels: list[str]) -> Context:
-    """The shape's share of the clustered days in each period that has any."""
-    held = np.flatnonzero(days.any(axis=1))
-    shares = days[held, group.index] / days[held].sum(axis=1)
-    return {"x": [labels[i] for i in held], "y": for_plot(shares)}
+    """The shape's share of each period's clustered days."""
+    total = days.sum(axis=1)
+    return {"x": labels, "y": for_plot(days[:, group.index] / np.where(total, total, np.nan))}
 
 
 def _mixes(summary: Summary) -> list[Mix]:

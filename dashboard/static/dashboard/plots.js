@@ -55,6 +55,8 @@ function template() {
     linecolor: token("line"),
     zerolinecolor: token("line"),
     automargin: true,
+    ticks: "",
+    ticklabelstandoff: 4,
     title: { standoff: 8 },
   };
   const family = getComputedStyle(document.body).fontFamily;

@@ -23,13 +23,14 @@ function drawCurve({ slots, shape, peakTime }) {
 
 function drawShares(id, { x, y }, position) {
   const dates = id === "date";
+  const categories = { type: "category", categoryarray: x, range: [-0.5, x.length - 0.5] };
   draw(id, () => {
     const color = colour(position);
     const style = dates && x.length > 60 ? { line: { color, width: 1 } } : { type: "bar" };
     return {
       data: [{ x, y, marker: { color }, hovertemplate: "%{x}: %{y:.1%}<extra></extra>", ...style }],
       layout: {
-        xaxis: dates && x.length > 3 ? { type: "date", nticks: 5 } : { type: "category" },
+        xaxis: dates && x.length > 3 ? { type: "date", nticks: 5 } : categories,
         yaxis: { tickformat: ".1~%", rangemode: "tozero", nticks: 5 },
       },
     };
