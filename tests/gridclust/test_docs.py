@@ -30,7 +30,7 @@ def documented_commands():
                 yield pytest.param(shlex.split(found[1], comments=True), id=f"{page.name}: {code}")
 
 
-@pytest.mark.parametrize("words", documented_commands())
+@pytest.mark.parametrize("words", list(documented_commands()))
 def test_a_documented_command_and_its_options_exist(words):
     name = {"demo": "up"}.get(words[0], words[0])
     if name != "test":  # Which is pytest, with its own options.
