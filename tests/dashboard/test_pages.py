@@ -1,0 +1,148 @@
+"""The shape, meter and exception pages, as the server sends them."""
+
+import html
+import json
+import re
+
+import pytest
+
+from clustering.statistics import reports
+from tests.analysing import NIGHT, days_of, on, small_fleet
+from tests.reporting import give_shapes
+from tests.sending import EVENING, MORNING, new_stream, reading, send
+
+pytestmark = pytest.mark.django_db
+PAGES = ("shapes/", "shapes/1/", "meters/", "meter/?id=a", "exceptions/")
+
+
+@pytest.fixture
+def stream():
+    return give_shapes(small_fleet(), EVENING, MORNING)
+
+
+@pytest.fixture
+def viewer(client, django_user_model):
+    client.force_login(django_user_model.objects.create_user("viewer"))
+    return client
+
+
+def visit(client, stream, path, status=200):
+    response = client.get(f"/streams/{stream.name}/{path}", follow=True)
+    assert response.status_code == status
+    return response
+
+
+def words(response):
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", response.text)).split())
+
+
+@pytest.mark.parametrize("path", PAGES)
+def test_an_empty_stream_says_how_to_send_readings(viewer, path):
+    stream = new_stream()
+    assert f"gridclust importfile {stream.name}" in words(visit(viewer, stream, path))
+
+
+@pytest.mark.parametrize(
+    "path", ["shapes/", "meters/?sort=entropy_bits", "meter/?id=a", "exceptions/"]
+)
+def test_pages_work_with_one_reading_and_no_shapes(viewer, path):
+    stream = new_stream(slots=96)
+    send(stream, reading(f"{on(0)}T10:00Z", 0.0, meter="a"))
+    page = visit(viewer, stream, path)
+    assert "27 Jan 2025 to 27 Jan 2025" in words(page)
+    assert not re.search(r"\b(nan|inf|None)\b(?! of these)", words(page), re.I)
+
+
+@pytest.mark.parametrize("path", PAGES)
+def test_pages_say_when_a_span_has_no_days(viewer, stream, path):
+    page = visit(viewer, stream, path + "?&"["?" in path] + "first=2026-01-01")
+    assert re.search("[Nn]o days in th", words(page))
+
+
+def test_the_overview_adds_up_to_the_whole_stream(viewer, stream):
+    table = words(visit(viewer, stream, f"shapes/?last={on(1)}"))
+    assert "Excluded: all zero – 1 14.3% 0.0 0.0% 0.0 0.0%" in table
+    assert "This span 7 87.0 6.2 Outside this span 15 217.5 Whole stream 22 304.5" in table
+
+
+@pytest.mark.parametrize(
+    "path, count",
+    [
+        ("meters/?attribute.tariff=flat&attribute.tariff=night&search=&min_kw=", 2),
+        ("meters/?shape=1&page=7&day_type=weekend", 2),
+        ("meters/?sort=-window_kw&top=3", 3),
+        ("exceptions/?kind=stuck", 3),
+        ("exceptions/?kind=silent&state=ongoing", 1),
+    ],
+)
+def test_an_export_has_the_rows_on_screen_even_after_more_arrive(viewer, stream, path, count):
+    page = visit(viewer, stream, path)
+    send(stream, *days_of("late", *[EVENING] * 9))
+    link = html.unescape(re.search(r'href="([^"]+\.csv[^"]*)"', page.text)[1])
+    exported = json.loads(b"".join(viewer.get(link.replace(".csv", "/"))))["rows"]
+    assert [row["meter"] for row in exported] == [row["meter"] for row in page.context["rows"]]
+    assert len(exported) == count
+
+
+def test_a_meters_page_agrees_with_its_row_and_gives_each_reason(viewer, stream):
+    send(stream, *days_of("x/../y?", EVENING, MORNING, EVENING, [0] * 24, [1] * 20, [1] * 23))
+    [row] = visit(viewer, stream, "meters/?search=x").context["rows"]
+    page = words(viewer.get(row["url"]))
+    assert f"Entropy {row['entropy_bits']:.2f} bits Days clustered 3 of 6" in page
+    assert "on 67% of days Evening peak" in page
+    assert "1 Feb 2025 Incomplete 60 minutes missing, the day's last among them 23.00" in page
+    assert "31 Jan 2025 Incomplete 240 minutes missing 20.00 30 Jan 2025 All zero" in page
+
+
+def test_a_long_history_is_drawn_a_year_at_a_time(viewer, stream):
+    send(stream, reading("2020-01-01T00:00Z", EVENING * 1000, meter="old"))
+
+    def drawn(query):
+        return [str(day) for day in visit(viewer, stream, f"meter/?id=old{query}").context["drawn"]]
+
+    assert drawn("") == ["2021-09-26", "2022-09-26"]
+    assert drawn("&year=2021") == ["2021-01-01", "2021-12-31"]
+    assert drawn("&mark=2020-02-01") == ["2020-01-01", "2020-12-31"]
+    assert "No readings in that year" in words(visit(viewer, stream, "meter/?id=old&year=1999"))
+
+
+def test_searching_for_part_of_an_id_lists_the_matches(viewer, stream):
+    assert [row["meter"] for row in visit(viewer, stream, "meter/?id=EA").context["rows"]] == [
+        "dead"
+    ]
+    assert visit(viewer, stream, "meter/?id=+a+").context["meter"].name == "a"
+
+
+def test_staff_rename_a_shape_and_viewers_cannot(stream, viewer, admin_client):
+    url = f"/streams/{stream.name}/shapes/1/name/"
+    assert viewer.post(url, {"name": "Mine"}).status_code == 403
+    assert "Rename" not in words(visit(viewer, stream, "shapes/1/"))
+    assert "Cooks shape 1" in words(admin_client.post(url, {"name": "Cooks"}, follow=True))
+    assert "not changed" in words(admin_client.post(url, {"name": "x" * 81}, follow=True))
+    assert "Evening peak, 18:00 shape 1" in words(admin_client.post(url, follow=True))
+
+
+def test_a_slow_report_shows_work_and_then_its_age(viewer, stream, monkeypatch):
+    visit(viewer, stream, "shapes/")
+    monkeypatch.setattr(reports, "QUICK_VALUES", 1000)
+    assert "Working out the figures" in words(visit(viewer, stream, "exceptions/", 202))
+    send(stream, *days_of("a", NIGHT, first=7))
+    give_shapes(stream, EVENING, MORNING, NIGHT)
+    page = words(visit(viewer, stream, "shapes/"))
+    assert "These figures were worked out" in page
+    assert "Outside this span, or newer 1 8.7" in page
+    visit(viewer, stream, "shapes/3/", 202)
+
+
+@pytest.mark.parametrize(
+    "path, status, message",
+    [
+        ("shapes/9/", 404, "no shape 9"),
+        ("shapes/?analysis=9", 404, "no finished analysis 9"),
+        ("meters/?top=0", 400, "top: "),
+        ("meter/?id=a&year=x", 400, "year: "),
+        ("exceptions/?last=9999-12-31", 400, "last: "),
+    ],
+)
+def test_a_bad_address_says_what_is_wrong(viewer, stream, path, status, message):
+    assert message in words(visit(viewer, stream, path, status))

@@ -1,0 +1,151 @@
+"""An analyst's paths through the pages, in Chromium."""
+
+import csv
+import io
+import json
+import re
+from datetime import timedelta
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.sending import FIRST_DAY, send_all
+from metering.frames import encode
+from metering.simulation import Fleet
+from tests.sending import reading
+
+MARKUP = '<img src=x onerror="console.error(1)"><b>%{y}</b>'
+METERS, DAYS = 300, 12
+
+
+@pytest.fixture(scope="module")
+def fleet(stack, tmp_path_factory):
+    """The stream `walked`, in which the first meter has a name of markup and stops using power."""
+    expect.set_options(timeout=30_000)
+    fleet = Fleet(METERS, minutes=60)
+    fleet.meters[0] = MARKUP
+    frames = []
+    for day in range(DAYS):
+        kwh = fleet.net_kwh(date := FIRST_DAY + timedelta(day))
+        kwh[0] *= day < 8
+        frames.append(encode(fleet.readings(date, kwh), str(day)))
+    stack.create_stream("walked", "UTC", "--clusters", "5")
+    send_all(stack, "walked", frames)
+    path = tmp_path_factory.mktemp("attributes") / "kinds.csv"
+    with path.open("w", newline="") as file:
+        kinds = [MARKUP, *fleet.kinds[1:]]
+        csv.writer(file).writerows([("meter", "kind"), *zip(fleet.meters, kinds, strict=True)])
+    stack.run("importattributes", "walked", path)
+    stack.wait_until_idle("walked")
+    return fleet
+
+
+def downloaded(page, name):
+    page.locator("summary", has_text="Export").click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name=name).click()
+    return list(csv.DictReader(io.StringIO(download.value.path().read_text())))
+
+
+def export_the_steadiest_evening_consumers(page):
+    page.get_by_role("link", name="Meters", exact=True).click()
+    page.get_by_text("50 steadiest evening consumers").click()
+    expect(page.locator("#count")).to_contain_text("50 of")
+    rows = downloaded(page, "These 50 meters as CSV")
+    assert [row["meter"] for row in rows] == page.locator("#meters tbody th").all_inner_texts()
+    entropies = [float(row["entropy_bits"]) for row in rows]
+    assert (len(rows), entropies) == (50, sorted(entropies))
+    return rows
+
+
+def test_from_a_shape_to_a_meter_and_to_a_target_list(stack, fleet, admin_page):
+    page = admin_page
+    page.get_by_role("link", name="walked").click()
+    page.get_by_role("link", name="Shapes", exact=True).click()
+    expect(page.locator("#shapes .js-plotly-plot")).to_have_count(5)
+    solar = page.locator("#attributes tr", has_text="solar").locator("td.bar").all_inner_texts()
+    headings = page.locator("#attributes thead a").all_inner_texts()
+    assert "export" in max(zip((int(text[:-1]) for text in solar), headings, strict=True))[1]
+
+    page.locator("#shapes").get_by_role("link", name="Night").first.click()
+    expect(page.locator("#curve .scatterlayer .trace").first).to_be_attached()
+    days = int(re.search(r"([\d,]+) meter-days", page.inner_text(".tiles"))[1].replace(",", ""))
+    assert len(downloaded(page, "Its days as CSV")) == days
+    page.locator("#meters tbody a").first.press("Enter")
+    expect(page.locator("#history .hm image")).to_be_attached()
+    expect(page.locator("#calendar .shape")).to_have_count(DAYS)
+
+    rows = export_the_steadiest_evening_consumers(page)
+    assert {row["attribute.kind"] for row in rows} <= {"evening peak", "solar"}
+
+    page.goto(f"{stack.url}/streams/walked/meters/")
+    page.locator("summary[aria-label=kind]").click()
+    page.get_by_label("EV", exact=True).check()
+    page.get_by_label("Id contains").press("Enter")
+    expect(page.locator("#count")).to_contain_text(f"{fleet.kinds[1:].count('EV')} of {METERS}")
+
+
+def test_names_that_are_markup_stay_text(stack, fleet, admin_page):
+    page = admin_page
+
+    def shows_markup(selector):
+        expect(page.locator(selector).filter(has_text=MARKUP).first).to_be_attached()
+        assert not page.locator("main img").count()
+
+    page.goto(f"{stack.url}/streams/walked/exceptions/?kind=all+zero")
+    page.get_by_role("link", name=MARKUP).click()
+    shows_markup("h1")
+    expect(page.locator("#calendar .excluded")).to_have_count(4)
+    page.locator(".tiles a").click()
+    page.locator("summary", has_text="Rename").click()
+    page.fill("[name=name]", MARKUP)
+    page.get_by_role("button", name="Save").click()
+    shows_markup("h1")
+    shows_markup("#attributes a")
+
+    page.get_by_role("link", name="Shapes", exact=True).click()
+    shows_markup("#peak-day .legendtext")
+    page.locator("#peak-day .nsewdrag").hover(force=True)
+    shows_markup("#peak-day .hoverlayer")
+    page.get_by_label("Meter id").fill(MARKUP)
+    page.get_by_label("Meter id").press("Enter")
+    expect(page.locator("#history .barlayer .point").first).to_be_attached()
+    page.locator("#history .barlayer .point").first.hover(force=True)
+    shows_markup("#history .hoverlayer")
+
+
+def test_pages_fit_a_phone_and_plots_follow_the_dark(stack, fleet, admin_page):
+    page = admin_page
+    page.set_viewport_size({"width": 360, "height": 740})
+    shape = stack.status("walked")["shapes"][0]["id"]
+    for path in ("meters/", "exceptions/", "meter/?id=SIM0000001", "shapes/", f"shapes/{shape}/"):
+        page.goto(f"{stack.url}/streams/walked/{path}")
+        assert page.evaluate("document.documentElement.scrollWidth") == 360, path
+    plot = page.locator("#curve .main-svg").first
+    expect(plot).to_have_css("background-color", "rgb(255, 255, 255)")
+    page.emulate_media(color_scheme="dark")
+    expect(plot).to_have_css("background-color", "rgb(25, 33, 43)")
+
+
+def test_a_slow_page_fills_in_by_itself(stack, admin_page):
+    """Its days are incomplete, so it has many blocks but nothing to learn."""
+    stack.create_stream("long")
+    readings = [reading(f"{FIRST_DAY - timedelta(day)}T00:00Z", 1) for day in range(10_000)]
+    send_all(stack, "long", [json.dumps({"id": "all", "readings": readings})])
+    stack.wait_until_idle("long")
+    assert admin_page.goto(f"{stack.url}/streams/long/shapes/?span=all").status == 202
+    expect(admin_page.locator("#reconciliation tfoot")).to_contain_text("10,000", timeout=30_000)
+
+
+def test_the_swiss_homes(data_folder, stack, admin_page):
+    page, profiles = admin_page, data_folder / "profiles"
+    stack.create_stream("homes")
+    stack.run("importfile", "homes", profiles / "swiss_households.parquet")
+    stack.run("importattributes", "homes", profiles / "swiss_households.labels.csv")
+    status = stack.wait_until_idle("homes")
+    page.goto(f"{stack.url}/streams/homes/shapes/?span=all")
+    expect(page.locator("#reconciliation tfoot")).to_contain_text(f"{status['import_kwh']:,.1f}")
+    expect(page.locator("#reconciliation tr", has_text="all zero")).to_contain_text("460")
+    page.locator("#attributes").get_by_role("link", name="heat pump", exact=True).click()
+    expect(page.locator("#count")).to_have_text("86 of 537 meters")
+    export_the_steadiest_evening_consumers(page)
