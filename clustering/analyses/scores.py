@@ -25,6 +25,7 @@ Stamps = dict[int, tuple[int, int]]  # by date: its blocks' latest revision, and
 Row = tuple[int, int, int, bytes]  # the columns of a ScoredDate
 
 
+@consistent()
 def stamps(stream: Stream, scope: Scope) -> Stamps:
     """What tells one state of a date's days from another, for each stored date in scope."""
     rows = cursor().execute(
@@ -32,8 +33,10 @@ def stamps(stream: Stream, scope: Scope) -> Stamps:
         " WHERE stream_id = %s AND key BETWEEN %s AND %s GROUP BY 1 ORDER BY 1",
         (stream.pk, *key_range(scope.first, scope.last)),
     )
-    wanted = set(np.unique(key_dates(scope.keys(stream))).tolist())
-    return {day: (revision, blocks) for day, revision, blocks in rows if day in wanted}
+    found = {day: (revision, blocks) for day, revision, blocks in rows}
+    if scope.months or scope.day_type:
+        return {day: found[day] for day in np.unique(key_dates(scope.keys(stream))).tolist()}
+    return found
 
 
 def by_date(known: Stamps, dates: np.ndarray, meters: np.ndarray, numbers: np.ndarray) -> list[Row]:

@@ -17,6 +17,7 @@ from clustering.shapes import ShapeSet
 from dashboard.analyses.forms import DateField
 from dashboard.analyses.runs import PAGE_ROWS, find
 from dashboard.analyses.summary import scope_in_words
+from dashboard.api.tables import download
 from dashboard.exports.tables import Table
 from metering.store import meter_names
 
@@ -128,8 +129,6 @@ def export(request: HttpRequest, name: str, pk: int) -> HttpResponseBase:
     """The meters that the page lists with the same query, all of them."""
     import polars as pl  # slow to import
 
-    from dashboard.exports.formats import to_csv
-
     shapes = _shapes(name, pk)
     if not (form := MigrationForm(request, shapes)).is_valid():
         return HttpResponseBadRequest(form.errors.as_text(), content_type="text/plain")
@@ -144,8 +143,5 @@ def export(request: HttpRequest, name: str, pk: int) -> HttpResponseBase:
             f"{period}_share": pl.Series(standing.share[rows].round(4)).replace(0, None),
             f"{period}_days": pl.Series(standing.days[rows]),
         }
-    return HttpResponse(
-        to_csv(Table({}, iter([pl.DataFrame(columns)]))),
-        content_type="text/csv; charset=utf-8",
-        headers={"Content-Disposition": f'attachment; filename="{name}-migration.csv"'},
-    )
+    table = Table({}, iter([pl.DataFrame(columns)]))
+    return download(request, table, "csv", f"{name}-migration.csv")

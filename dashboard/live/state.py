@@ -65,11 +65,10 @@ class LiveState:
         parts = {"status": status, "shapes": shapes}
         history = self.parts["history"]
         if status["batches"] > (known := history[-1]["number"] if history else 0):
-            parts |= {"micro": self._micro_clusters(), "snapshots": snapshot_ticks(self.stream)}
             added = self._batches_after(max(known, status["batches"] - HISTORY_BATCHES))
-            return self._keep(parts | {"history": (history + added)[-HISTORY_BATCHES:]}) | {
-                "history": added
-            }
+            parts |= {"micro": self._micro_clusters(), "snapshots": snapshot_ticks(self.stream)}
+            parts["history"] = (history + added)[-HISTORY_BATCHES:]
+            return self._keep(parts) | {"history": added}
         return self._keep(parts)
 
     @property

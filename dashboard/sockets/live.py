@@ -2,31 +2,42 @@
 
 import asyncio
 from contextlib import aclosing
-from importlib import import_module
 
 from django.conf import settings
 from django.contrib.auth import get_user
+from django.contrib.sessions.backends.db import SessionStore
 from django.http import HttpRequest, parse_cookie
 
 from dashboard.live.feed import updates
 from dashboard.sockets.base import StreamConsumer
 from metering.models import Stream
+from metering.store import cursor
+
+# Every viewer is checked every two seconds, so this asks Postgres once what Django asks in three
+# queries. Logging out deletes the session, and a new password ends every other login.
+_STILL_HOLDS = """
+    SELECT true FROM django_session, auth_user u, metering_stream s
+    WHERE session_key = %s AND expire_date > now() AND (u.id, u.password) = (%s, %s) AND u.is_active
+        AND (s.id, s.name) = (%s, %s)
+"""
 
 
 class LiveConsumer(StreamConsumer):
     channel_layer_alias = None  # type: ignore[assignment]  # the feed listens, once for all
     relay: asyncio.Task[None] | None = None
+    login: tuple[object, ...] = ()  # what let it in, for _STILL_HOLDS
 
     def authorise(self, name: str) -> Stream | None:
-        # A new session object each time: one that is kept would not notice a logout.
+        if self.login:
+            return self.stream if cursor().execute(_STILL_HOLDS, self.login).fetchone() else None
         key = parse_cookie(self.header("cookie")).get(settings.SESSION_COOKIE_NAME)
         request = HttpRequest()
-        request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
-        if not get_user(request).is_authenticated:
+        request.session = SessionStore(key)
+        user = get_user(request)
+        if not user.is_authenticated or not (stream := Stream.objects.filter(name=name).first()):
             return None
-        streams = Stream.objects.filter(name=name)
-        # A stream that is deleted and made again under the same name is another stream.
-        return (streams.filter(pk=self.stream.pk) if self.relay else streams).first()
+        self.login = (key, user.pk, user.password, stream.pk, name)
+        return stream
 
     async def opened(self) -> None:
         self.relay = asyncio.create_task(self.send_updates())

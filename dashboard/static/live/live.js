@@ -5,10 +5,13 @@ import { offerSnapshots } from "./horizon.js";
 import { showShapes, showStatus } from "./panels.js";
 import { watch } from "./socket.js";
 
+const DETAILS_MS = 1000;
 const page = document.getElementById("live");
 const state = { history: [] };
 const changed = new Set();
 let frame;
+let detailsTimer;
+let detailsDrawnAt = -DETAILS_MS;
 
 function showConnection(text, kind) {
   const badge = document.getElementById("connection");
@@ -16,39 +19,49 @@ function showConnection(text, kind) {
   Object.assign(badge, { textContent: text, className: `badge ${kind}` });
 }
 
-function received({ whole, history, ...parts }) {
+function received({ whole, history, clustered, batches, ...parts }) {
   showConnection("Connected", "good");
   if (history) {
     state.history = [...(whole ? [] : state.history), ...history].slice(-page.dataset.kept);
     changed.add("history");
   }
-  Object.assign(state, parts);
+  Object.assign(state, parts, { clustered, batches });
   Object.keys(parts).forEach((part) => changed.add(part));
   // A slow or hidden tab draws only the latest state.
   frame ??= requestAnimationFrame(redraw);
 }
 
+/** Whether a part has changed since this was last asked. */
+const take = (part) => changed.delete(part);
+
 function redraw() {
   frame = undefined;
-  const { status, shapes, history, micro, shares, snapshots } = state;
-  const any = (...parts) => parts.some((part) => changed.has(part));
-  if (any("status")) showStatus(status, history);
+  const { status, shapes, history } = state;
+  if (take("status")) showStatus(status, history);
   document.getElementById("model").hidden = !shapes.length;
   if (shapes.length) {
-    if (any("shapes")) {
+    if (take("shapes")) {
       showShapes(shapes, page.dataset.shapes);
       drawProfiles(shapes, page.dataset.normalisation);
     }
-    if (any("history")) {
-      drawSsq(history);
-      drawChanges(history);
-    }
-    if (any("micro")) drawMap(micro, shapes);
-    if (any("shares")) drawShares(shares, shapes);
-    if (any("snapshots")) offerSnapshots(snapshots, page.dataset.normalisation);
+    if (take("history")) drawSsq(history);
+    detailsTimer ??= setTimeout(redrawDetails, detailsDrawnAt + DETAILS_MS - performance.now());
   }
-  changed.clear();
   Object.assign(page.dataset, { clustered: state.clustered, batches: state.batches });
+}
+
+/** The plots further down cost as much again, so they follow, and less often. */
+function redrawDetails() {
+  detailsTimer = undefined;
+  const { shapes, history, micro, shares, snapshots } = state;
+  if (!changed.size) return;
+  if (take("micro")) {
+    drawMap(micro, shapes);
+    drawChanges(history);
+  }
+  if (take("shares")) drawShares(shares, shapes);
+  if (take("snapshots")) offerSnapshots(snapshots, page.dataset.normalisation);
+  detailsDrawnAt = performance.now();
 }
 
 watch(page.dataset.socket, received, () => showConnection("Not connected: trying again", "bad"));
