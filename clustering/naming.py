@@ -26,8 +26,10 @@ def describe(centre: np.ndarray, *, signed: bool = True) -> str:
     if signed and low < -0.2 * abs(high):
         trough = int(centre.argmin())
         return f"{period(trough)} export, {clock(trough)}"
-    if high - low <= 0.25 * np.abs(centre).mean():
+    if high - low <= 0.15 * np.abs(centre).mean():
         return "Flat"
+    if high - low <= 0.55 * np.abs(centre).mean():
+        return f"Nearly flat, highest at {clock(peak)}"
 
     # Seen from the lowest slot, no stretch of high load wraps around the end.
     start = int(centre.argmin())

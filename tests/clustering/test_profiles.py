@@ -31,6 +31,7 @@ def curve(**levels):
     ("centre", "name"),
     [
         (curve(), "Flat"),
+        (curve(h3_4=1.3, h19_20=1.4), "Nearly flat, highest at 19:00"),
         (curve(h19_20=3).repeat(2), "Evening peak, 19:00"),
         (curve(h8_17=4), "Daytime plateau, 08:00–17:00"),
         (curve(h22_24=4, h0_6=4), "Night plateau, 22:00–06:00"),
