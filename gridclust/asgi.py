@@ -8,6 +8,8 @@ from django.core.asgi import get_asgi_application
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "gridclust.settings")
 http = get_asgi_application()
 
-from dashboard.sockets import routing  # noqa: E402 (its models need Django to be set up)
+# These load models, which need Django to be set up.
+from dashboard.sockets import routing  # noqa: E402
+from gridclust.bodies import limit_bodies  # noqa: E402
 
-application = ProtocolTypeRouter({"http": http, "websocket": routing.application})
+application = ProtocolTypeRouter({"http": limit_bodies(http), "websocket": routing.application})

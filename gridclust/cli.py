@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 APPS = ("gridclust", "metering", "clustering", "dashboard")
-NEED_NO_STACK = {"up", "restore", "check", "makemigrations", "help", "version"}
+NEED_NO_STACK = {"up", "restore", "check", "makemigrations"}
 
 
 def main() -> None:
@@ -55,8 +55,7 @@ def run(arguments: list[str]) -> None:
     from gridclust.home import StackError
 
     try:
-        needs_stack = arguments[0] not in NEED_NO_STACK and not {"-h", "--help"} & set(arguments)
-        if not (settings.DATABASE_URL and settings.REDIS_URL) and needs_stack:
+        if not (settings.DATABASE_URL and settings.REDIS_URL) and _needs_stack(arguments):
             raise StackError(
                 f"gridclust is not running in {settings.HOME.path}. "
                 "Start it with `gridclust up`, or set GRIDCLUST_HOME."
@@ -71,3 +70,13 @@ def run(arguments: list[str]) -> None:
     except BrokenPipeError:  # As in `gridclust export ... | head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
+
+
+def _needs_stack(arguments: list[str]) -> bool:
+    import django
+    from django.core.management import get_commands
+
+    if arguments[0] in NEED_NO_STACK or {"-h", "--help"} & set(arguments):
+        return False
+    django.setup()
+    return arguments[0] in get_commands()  # Django has a better message for a mistyped one.

@@ -11,6 +11,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+# Root runs Postgres as another user, who cannot see into /root.
+ROOT_CACHE = Path("/var/cache/gridclust")
+
 
 class StackError(Exception):
     """A problem that the person at the terminal can fix, told in one line."""
@@ -20,8 +23,8 @@ def cache_folder() -> Path:
     """Where downloads and compiled kernels are kept, for all of this user's homes."""
     if chosen := os.environ.get("GRIDCLUST_CACHE"):
         return Path(chosen).expanduser().resolve()
-    if os.geteuid() == 0:  # Postgres will run as another user, who cannot see into /root.
-        return Path("/var/cache/gridclust")
+    if os.geteuid() == 0:
+        return ROOT_CACHE
     return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "gridclust"
 
 
@@ -35,8 +38,11 @@ class Home:
 
     def folder(self, name: str) -> Path:
         """A subfolder that only its owner can enter, whatever the mode of the home itself."""
-        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        (self.path / name).mkdir(mode=0o700, exist_ok=True)
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (self.path / name).mkdir(mode=0o700, exist_ok=True)
+        except OSError as error:
+            raise StackError(f"Cannot use {self.path} as GRIDCLUST_HOME: {error}") from error
         return self.path / name
 
     def secret(self, name: str, length: int = 32) -> str:

@@ -84,15 +84,12 @@ class Stack:
                 stderr=output,
             )
         try:
-            wait_for(lambda: self.process.poll() is not None or "analyses" in self._started(), 300)
+            wait_for(lambda: self.process.poll() is not None or "Ctrl-C" in self.output, 600)
             if self.process.returncode is not None:
                 raise RuntimeError(f"`up` failed: {self.output}")
         except BaseException:
             self.stop()
             raise
-
-    def _started(self) -> dict[str, int]:
-        return self.pids() if "running at" in self.output else {}
 
     def stop(self, stop_signal: int = signal.SIGTERM) -> int:
         self.process.send_signal(stop_signal)

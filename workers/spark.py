@@ -47,7 +47,7 @@ class SparkEngine:
             with suppress(Py4JError, OSError):  # A lost cluster holds nothing.
                 blocks.release(self._driver)
 
-    def warm(self, func: Callable[[], object]) -> None:
+    def warm(self, func: Callable[[], Any]) -> None:
         """Run `func` on every executor: Spark spreads a task for each core over idle ones."""
 
         def job(context: SparkContext) -> None:

@@ -44,9 +44,7 @@ class Driver:
         master_url = settings.SPARK_MASTER_URL or ""
         self._standalone = master_url.startswith("spark://")
         deadline = time.monotonic() + patience_seconds
-        address = urlsplit(master_url.split(",")[0])
-        if self._standalone and "," not in master_url:
-            _wait_for_master(address.hostname or "", address.port or 7077, deadline)
+        wait_for_master(master_url, patience_seconds)
 
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
         launch = SparkConf().set("spark.driver.extraJavaOptions", JAVA_OPTIONS)
@@ -57,7 +55,7 @@ class Driver:
             conf.setIfMissing(name, value)
         conf.setIfMissing("spark.cores.max", settings.SPARK_CORES)
         conf.setExecutorEnv("NUMBA_CACHE_DIR", os.environ.get("NUMBA_CACHE_DIR", ""))
-        if address.hostname in (None, "localhost", "127.0.0.1"):
+        if master_url.startswith(("local", "spark://localhost:", "spark://127.0.0.1:")):
             conf.setIfMissing("spark.driver.host", "127.0.0.1")  # Keep its ports off the network.
 
         give_up = threading.Timer(deadline - time.monotonic(), self._jvm.terminate)
@@ -119,14 +117,17 @@ class Driver:
         self._jvm.wait()
 
 
-def _wait_for_master(host: str, port: int, deadline: float) -> None:
-    """Spark itself tries only once every 20 s."""
+def wait_for_master(master_url: str, seconds: float) -> None:
+    """Spark itself tries only once every 20 s. With several masters, that is left to it."""
+    address, deadline = urlsplit(master_url), time.monotonic() + seconds
+    if address.scheme != "spark" or "," in master_url:
+        return
     while True:
         try:
-            socket.create_connection((host, port), timeout=5).close()
+            socket.create_connection((address.hostname, address.port or 7077), timeout=5).close()
             return
         except OSError as error:
             if time.monotonic() > deadline:
-                message = f"The Spark master at {host}:{port} does not answer: {error}"
+                message = f"The Spark master at {master_url} does not answer: {error}"
                 raise SparkUnavailable(message) from error
             time.sleep(0.2)

@@ -10,7 +10,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from gridclust.home import StackError, cache_folder
+from gridclust.home import ROOT_CACHE, StackError, cache_folder
 
 
 def stores() -> Path:
@@ -44,6 +44,8 @@ def _install(name: str, specs: list[str], title: str) -> Path:
     umask = os.umask(0o022)  # The programs are public, and Postgres may run as another user.
     try:
         prefix.parent.mkdir(parents=True, exist_ok=True)
+        if prefix.parent == ROOT_CACHE:  # Numba may have made it first, for root alone.
+            ROOT_CACHE.chmod(0o755)
         with (prefix.parent / f"{name}.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)  # Another stack may be fetching the same.
             if not complete.exists():

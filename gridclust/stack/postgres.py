@@ -56,7 +56,7 @@ class Postgres:
         (data,), options = _hand_over(self._data)
         self.service = Service(
             "postgres",
-            [self._programs / "postgres", "-D", data, "-p", str(port)]
+            [f"{self._programs}/postgres", "-D", data, "-p", str(port)]
             + [f"--{name}={value}" for name, value in TUNING.items()],
             home.folder("logs") / "postgres.log",
             popen_options=options,

@@ -26,6 +26,15 @@ def driver_environment() -> dict[str, str]:
     return {"SPARK_HOME": str(Path(pyspark.origin).parent), "JAVA_HOME": str(downloads.java_home())}
 
 
+def require_master(url: str) -> None:
+    from workers.spark_driver import SparkUnavailable, wait_for_master  # pyspark is optional
+
+    try:
+        wait_for_master(url, seconds=20)
+    except (SparkUnavailable, ValueError) as error:
+        raise StackError(f"Check SPARK_MASTER_URL. {error}") from error
+
+
 def closed_cluster(secret: str) -> str:
     """A spark-defaults.conf that admits only the processes that can read it."""
     options = {

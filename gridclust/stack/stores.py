@@ -1,5 +1,8 @@
 """Starts whichever of Postgres and Valkey the environment does not name."""
 
+import psycopg
+
+from gridclust.home import StackError
 from gridclust.stack.postgres import Postgres
 from gridclust.stack.supervisor import Supervisor
 from gridclust.stack.valkey import Valkey
@@ -8,7 +11,9 @@ from gridclust.stack.valkey import Valkey
 def start_stores(supervisor: Supervisor, database_url: str, redis_url: str) -> dict[str, str]:
     """Return DATABASE_URL and REDIS_URL, once the embedded services answer."""
     embedded: dict[str, Postgres | Valkey] = {}
-    if not database_url:
+    if database_url:
+        _require_postgres(database_url)
+    else:
         embedded["DATABASE_URL"] = Postgres(supervisor.home)
     if not redis_url:
         embedded["REDIS_URL"] = Valkey(supervisor.home)
@@ -17,3 +22,12 @@ def start_stores(supervisor: Supervisor, database_url: str, redis_url: str) -> d
         supervisor.wait_until(store.is_ready, store.service.name)
     given = {"DATABASE_URL": database_url, "REDIS_URL": redis_url}
     return given | {name: store.url for name, store in embedded.items()}
+
+
+def _require_postgres(url: str) -> None:
+    """Django's pool would hide the cause behind a time-out."""
+    try:
+        psycopg.connect(url, connect_timeout=10).close()
+    except psycopg.Error as error:
+        cause = " ".join(str(error).split())
+        raise StackError(f"Cannot use the Postgres at DATABASE_URL: {cause}") from error

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from gridclust.stack.stores import start_stores
 from gridclust.stack.supervisor import Supervisor, say
 
 SOURCE_ROOT = Path(__file__).parents[2]
+HEAD_START_SECONDS = 90
 
 
 def run_stack(home: Home, port: int, with_spark: bool, with_demo: bool) -> None:
@@ -34,6 +36,7 @@ def run_stack(home: Home, port: int, with_spark: bool, with_demo: bool) -> None:
         cluster = None
         if settings.SPARK_MASTER_URL:
             environment |= spark.driver_environment()
+            spark.require_master(settings.SPARK_MASTER_URL)
         elif with_spark:
             cluster = spark.SparkCluster(home)
             addresses["SPARK_MASTER_URL"] = cluster.url
@@ -67,14 +70,19 @@ def run_stack(home: Home, port: int, with_spark: bool, with_demo: bool) -> None:
         connection.close_pool()  # type: ignore[attr-defined]
         if with_demo:
             supervisor.start(command("demo", "simulate"))
-        supervisor.wait_until(lambda: _is_healthy(port), "The live worker")
-        print(f"gridclust is running at {settings.PUBLIC_URL or site}/\n{login}")
-        print(f"Data and logs are in {home.path}. Ctrl-C stops it.", flush=True)
+        # The rest start in the end regardless: the scheduler has a failed warm-up tried again.
+        deadline = time.monotonic() + HEAD_START_SECONDS
+        supervisor.wait_until(lambda: _is_healthy(port) or time.monotonic() > deadline, "The stack")
         supervisor.start(
             command("scheduler", "schedule"),
             command("jobs", "work", "jobs"),
             command("analyses", "work", "analyses"),
         )
+        if time.monotonic() > deadline:
+            say(f"Still waiting for the live worker; see {home.folder('logs') / 'live.log'}")
+            supervisor.wait_until(lambda: _is_healthy(port), "The live worker")
+        print(f"gridclust is running at {settings.PUBLIC_URL or site}/\n{login}")
+        print(f"Data and logs are in {home.path}. Ctrl-C stops it.", flush=True)
         supervisor.keep_running()
 
 

@@ -12,7 +12,7 @@ import pytest
 import redis
 from psycopg.conninfo import make_conninfo
 
-from gridclust.stack.ports import LOOPBACK
+from gridclust.stack.ports import LOOPBACK, free_port
 from gridclust.stack.supervisor import is_alive
 from gridclust.testing import Stack, wait_for
 
@@ -84,9 +84,18 @@ def test_a_failed_download_gives_one_line(tmp_path):
     assert line.startswith("Could not download Postgres and Valkey")
 
 
-def test_a_wrong_address_is_named(tmp_path):
-    stack = Stack(tmp_path, DATABASE_URL="mysql://localhost/meters")
-    assert "DATABASE_URL must start with postgres" in one_line(stack.attempt("up"))
+@pytest.mark.parametrize(
+    ("url", "message"),
+    [
+        ("mysql://localhost/meters", "DATABASE_URL must start with postgres"),
+        (f"postgresql://me:hunter2@{LOOPBACK}:{free_port()}/meters", "Connection refused"),
+    ],
+    ids=["scheme", "port"],
+)
+def test_a_wrong_database_address_gives_one_line(tmp_path, url, message):
+    line = one_line(Stack(tmp_path, DATABASE_URL=url).attempt("up", "--port", "0"))
+    assert message in line
+    assert "hunter2" not in line
 
 
 def test_everything_listens_only_on_loopback(stack):

@@ -91,3 +91,15 @@ def test_djangos_deployment_check_is_clean_behind_a_tls_proxy(stack):
         text=True,
     )
     assert "no issues (0 silenced)" in done.stdout, done.stderr
+
+
+def test_only_someone_logged_in_may_send_a_large_body(stack):
+    def post(headers):
+        client = HTTPConnection(LOOPBACK, stack.port)
+        client.request("POST", "/admin/", (bytes(2**20) for _ in range(33)), headers)
+        with client.getresponse() as response:
+            return response.status
+
+    assert post({}) == post({"Cookie": "sessionid=expiredlongago"}) == 413
+    _, cookies = stack.log_in()
+    assert post({"Cookie": f"sessionid={cookies['sessionid']}"}) == 403  # For want of a CSRF token.
