@@ -36,11 +36,11 @@ class Claim:
 
     def __init__(self, analysis: Analysis, side: Any) -> None:
         self.analysis, self._side = analysis, side
-        self._reported = 0.0
+        self._step, self._reported = "", 0.0
 
     def report(self, step: str, fraction: float) -> None:
         """Record progress, and raise Cancelled if the result is no longer wanted."""
-        if time.monotonic() - self._reported < REPORT_SECONDS:
+        if step == self._step and time.monotonic() - self._reported < REPORT_SECONDS:
             return
         self._side.execute(
             "UPDATE clustering_analysis SET step = %s, percent = greatest(percent, %s)"
@@ -49,7 +49,7 @@ class Claim:
         )
         if not self._side.rowcount:
             raise Cancelled
-        self._reported = time.monotonic()
+        self._step, self._reported = step, time.monotonic()
 
 
 @contextmanager

@@ -19,8 +19,8 @@ from workers.tasks.analyses import start
 
 @admin.register(Analysis)
 class AnalysisAdmin(admin.ModelAdmin):
-    list_display = ["__str__", "stream", "kind", "status", "outcome", "created_at"]
-    list_filter = ["stream", "state"]
+    list_display = ["__str__", "stream", "status", "outcome", "created_at"]
+    list_filter = ["stream", "kind", "state"]
     list_select_related = ["stream"]
     actions = ["cancel", "repeat"]
     add_fieldsets: Any = [
@@ -82,6 +82,10 @@ class AnalysisAdmin(admin.ModelAdmin):
 
     def view_on_site(self, obj: Analysis) -> str:  # type: ignore[override]
         return reverse("analysis", args=[obj.stream.name, obj.pk])
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Only the analyses, where Django would load their scores and reports to list them."""
+        return [str(run) for run in objs], {"analyses": len(objs)}, set(), []
 
     def get_urls(self) -> list[URLPattern]:
         def attributes(request: HttpRequest, stream_id: int) -> JsonResponse:

@@ -83,13 +83,15 @@ def test_only_an_analysiss_name_can_change(staff):
         assert "Failed. &lt;i&gt;why" in staff.get(url).text
 
 
-def test_analyses_are_cancelled_and_repeated_from_the_list(staff):
+def test_analyses_are_cancelled_repeated_and_deleted_from_the_list(staff):
     stream = new_stream()
     runs = [Analysis.objects.create(stream=stream, state=s, seed=3) for s in ("running", "failed")]
     act(staff, ANALYSES, "cancel", runs)
     act(staff, ANALYSES, "repeat", runs[:1])
     found = Analysis.objects.order_by("pk").values_list("state", "seed")
     assert list(found) == [("cancelled", 3), ("failed", 3), ("queued", 3)]
+    act(staff, ANALYSES, "delete_selected", runs, post="yes")
+    assert Analysis.objects.get().state == "queued"
 
 
 def test_staff_need_permissions_for_the_rest_and_viewers_are_kept_out(staff, django_user_model):

@@ -26,6 +26,7 @@ export function drawSsq(history) {
     y: column(history, field),
     mode: history.length < 40 ? "lines+markers" : "lines",
     marker: { size: 5 },
+    cliponaxis: false,
     line,
     hovertemplate: "%{y:.4~g}",
   });
@@ -114,7 +115,18 @@ export function drawMap({ hour, closeness, density, position }, shapes) {
   });
 }
 
-export function drawShares({ dates, shapes: ids, counts, sample }, shapes) {
+/** A handful of meters gives noise by date, so their days are added up by week, from Monday. */
+function byWeekIfSparse({ dates, counts }) {
+  const days = counts.flat().reduce((sum, count) => sum + count, 0);
+  if (dates.length < 28 || days > 30 * dates.length) return { dates, counts, weekly: false };
+  const mondays = dates.map((date) => Math.floor((date + 3) / 7) * 7 - 3);
+  const weeks = [...new Set(mondays)];
+  const sum = (row, week) => row.reduce((total, count, at) => total + (mondays[at] === week ? count : 0), 0);
+  return { dates: weeks, counts: counts.map((row) => weeks.map((week) => sum(row, week))), weekly: true };
+}
+
+export function drawShares({ shapes: ids, sample, ...byDate }, shapes) {
+  const { dates, counts, weekly } = byWeekIfSparse(byDate);
   const x = dates.map(isoDate);
   // Areas draw faster than bars, but need some width.
   const few = dates.length < 15;
@@ -144,5 +156,6 @@ export function drawShares({ dates, shapes: ids, counts, sample }, shapes) {
       yaxis: { range: [0, 100], ticksuffix: "%", ticklabelstandoff: 4, title: { text: "Share of clustered days" } },
     },
   }));
-  document.getElementById("sample").textContent = sample ? `From a sample of about ${figure(sample)} meters.` : "";
+  document.getElementById("sample").textContent =
+    (weekly ? "By week, as there are few. " : "") + (sample ? `From a sample of about ${figure(sample)} meters.` : "");
 }

@@ -1,8 +1,9 @@
 // The time slider, which redraws the shapes of a past span from snapshots.
 
 import { draw } from "../dashboard/plots.js";
-import { legendBeside, profiles } from "./profiles.js";
-import { counted, day, isoDate } from "./words.js";
+import { profiles } from "./profiles.js";
+import { paint } from "./panels.js";
+import { counted, day, isoDate, percent } from "./words.js";
 
 const form = document.getElementById("horizon");
 const slider = form.elements.end;
@@ -42,13 +43,24 @@ async function ask() {
   try {
     const { start, end, profiles: count, shapes } = await (await fetch(`${form.action}?${query}`)).json();
     const dates = `${day(isoDate(start))} to ${day(isoDate(end))}`;
-    span.textContent = `${counted(shapes.length, "shape")} of the ${counted(count, "profile")} learned while the stream's clock went from ${dates} (${counted(end - start, "day")}).`;
-    draw("past-profiles", () => profiles(shapes, normalisation, legendBeside("past-profiles")));
+    span.textContent =
+      `${counted(shapes.length, "shape")} of the ${counted(count, "profile")} learned while ` +
+      `the stream's clock went from ${dates} (${counted(end - start, "day")}).`;
+    draw("past-profiles", () => profiles(shapes, normalisation));
+    document.getElementById("past-shapes").replaceChildren(...shapes.map(legendItem));
   } catch {
     span.textContent = "These shapes could not be fetched. Move the slider to try again.";
   }
   asking = false;
   if (askAgain) ask();
+}
+
+function legendItem({ name, position, share }) {
+  const item = document.getElementById("past-shape").content.firstElementChild.cloneNode(true);
+  paint(item, position);
+  item.children[1].textContent = name;
+  item.children[2].textContent = percent(share);
+  return item;
 }
 
 form.addEventListener("input", choose);

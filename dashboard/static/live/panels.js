@@ -6,6 +6,9 @@ const COLOURS = 12;
 const byId = (id) => document.getElementById(id);
 const total = (values) => values.reduce((sum, value) => sum + value, 0);
 
+export const paint = (element, position) =>
+  element.style.setProperty("--colour", `var(--shape-${position % COLOURS})`);
+
 export function showStatus(status, history) {
   const reasons = Object.entries(status.excluded).filter(([, days]) => days);
   const recent = history.slice(-10);
@@ -48,6 +51,7 @@ export function showStatus(status, history) {
 /** The cards are updated in place, so that one keeps the keyboard's focus, and a click lands. */
 export function showShapes(shapes, address) {
   const cards = byId("shapes");
+  cards.style.setProperty("--count", shapes.length);
   while (cards.children.length > shapes.length) cards.lastElementChild.remove();
   while (cards.children.length < shapes.length) cards.append(byId("shape").content.cloneNode(true));
   shapes.forEach(({ id, name, share, centre }, position) => {
@@ -57,7 +61,7 @@ export function showShapes(shapes, address) {
     const x = (slot) => ((slot + 0.5) * 240) / centre.length;
     const points = centre.map((value, slot) => `${x(slot)},${y(value)}`).join(" ");
     card.href = `${address}${id}/`;
-    card.style.setProperty("--colour", `var(--shape-${position % COLOURS})`);
+    paint(card, position);
     card.querySelector(".name > :last-child").textContent = name;
     card.querySelector(".share").textContent = percent(share);
     card.querySelector("polyline").setAttribute("points", points);

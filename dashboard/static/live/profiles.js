@@ -11,7 +11,7 @@ const SCALES = {
 };
 
 /** Each shape has a name, a position, a share and a centre. */
-export function profiles(shapes, normalisation, layout = {}) {
+export function profiles(shapes, normalisation) {
   const scale = SCALES[normalisation];
   const slots = shapes[0]?.centre.length ?? 24;
   return {
@@ -25,18 +25,8 @@ export function profiles(shapes, normalisation, layout = {}) {
     })),
     layout: {
       showlegend: false,
-      xaxis: { ...clockAxis(slots), ticklabelstandoff: 6 },
+      xaxis: { ...clockAxis(slots, innerWidth < 600 ? 6 : 3), ticklabelstandoff: 6 },
       yaxis: { title: { text: scale.title }, tickformat: scale.ticks, ticklabelstandoff: 4, rangemode: "tozero" },
-      ...layout,
     },
   };
 }
-
-/** Layout for a legend: beside a wide plot, and under a narrow one. */
-export const legendBeside = (id) => ({
-  showlegend: true,
-  legend:
-    document.getElementById(id).clientWidth > 700
-      ? { orientation: "v", x: 1.02, y: 1, yanchor: "top" }
-      : { y: -0.12, yanchor: "top" },
-});

@@ -148,7 +148,7 @@ def test_progress_shows_while_it_runs():
     seen = []
     running = Analysis.objects.filter(state="running", percent__gt=0)
     run_interrupted(small_fleet(), lambda: seen.append(elsewhere(lambda: running.get().step)))
-    assert seen[0] in ("Finding the days in scope", "Reading 21 profiles")
+    assert seen == ["Reading 21 profiles"]
 
 
 def test_readings_sent_during_a_run_are_stored_at_once_and_stay_out_of_it():
@@ -160,9 +160,19 @@ def test_readings_sent_during_a_run_are_stored_at_once_and_stay_out_of_it():
     assert "on 7 dates" in changes_since(analysis)
 
 
-@pytest.mark.parametrize("pause", [0, 3600], ids=["noticed on the way", "noticed at the end"])
-def test_a_cancelled_run_stores_nothing(monkeypatch, pause):
-    monkeypatch.setattr(claims, "REPORT_SECONDS", pause)
+def test_a_worker_learns_of_a_cancellation_when_it_next_reports():
+    Analysis.objects.create(stream=new_stream())
+    with claims.claim_next() as claim:
+        claim.report("One", 0.1)
+        Analysis.objects.end(Analysis.State.CANCELLED)
+        with pytest.raises(claims.Cancelled):
+            claim.report("Two", 0.2)
+
+
+@pytest.mark.parametrize("noticed", ["on the way", "at the end"])
+def test_a_cancelled_run_stores_nothing(monkeypatch, noticed):
+    if noticed == "at the end":
+        monkeypatch.setattr(claims.Claim, "report", lambda *_: None)
     analysis = run_interrupted(
         small_fleet(), lambda: elsewhere(lambda: Analysis.objects.end(Analysis.State.CANCELLED))
     )
