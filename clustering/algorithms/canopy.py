@@ -80,7 +80,7 @@ class Survey:
         self.points, self.weights = points, weights
         self.means, variances = distance_moments(points, weights, -(-len(points) // references))
         self.order = np.argsort(variances, kind="stable")
-        self.average = float(self.means @ weights / weights.sum())  # h_AV
+        self.average = float(np.average(self.means, weights=weights))  # h_AV
 
     def canopies(self, wanted: int = 1, noise_rule: bool = True, bounded: bool = True) -> Canopies:
         """At least `wanted` canopies, if there are that many distinct candidates.

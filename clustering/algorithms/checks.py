@@ -17,8 +17,9 @@ def as_points(values: ArrayLike, dimensions: int | None = None) -> np.ndarray:
             raise TypeError(f"got {points.dtype}")
         if points.dtype == np.float32:
             # Numba compiles once per array type, and stored blocks are read-only.
-            points = np.require(points, requirements="CA").view()
-            points.flags.writeable = False
+            flags = points.flags
+            points = points.view() if flags.c_contiguous and flags.aligned else points.copy()
+            points.setflags(write=False)
         elif points.dtype != np.float64 or not points.flags.carray:
             points = np.array(points, np.float64, order="C")
     except (TypeError, ValueError) as error:

@@ -41,7 +41,11 @@ class Clock(NamedTuple):
 
     def after(self, weight: float) -> "Clock":
         """The clock once its batch, of this weight, has been learned."""
-        return self._replace(ahead=self.ahead + weight) if self.ahead_time > self.now else self
+        return (
+            Clock(self.now, self.ahead + weight, self.ahead_time)
+            if self.ahead_time > self.now
+            else self
+        )
 
 
 def fade(times: np.ndarray, now: float, half_life: float) -> np.ndarray:

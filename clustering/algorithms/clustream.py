@@ -22,7 +22,7 @@ class CluStream(StreamModel):
     """
 
     def _rules(self) -> Rules:
-        return Rules(self.n_micro_clusters, fade_density=False, fade_shape=False, by_ward=False)
+        return Rules(self.n_micro_clusters, fades=False, tuned=False)
 
     def _stale(self, table: np.ndarray, batch_weight: float) -> np.ndarray:
         # The relevance stamp: when the last m points came, if arrival times are normal.

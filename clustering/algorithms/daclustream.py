@@ -10,14 +10,14 @@ from .micro import DENSITY
 from .stream import Rules, StreamModel
 
 DELETION = 0.1  # δ
-GROWTH = 2  # θ
+GROWTH, PAPER_GROWTH = 1.25, 2  # θ
 
 
 class DACluStream(StreamModel):
     """Clusters a stream into shapes that follow its recent data.
 
     n_clusters : how many shapes; there are fewer while there are fewer distinct points.
-    n_micro_clusters : the size of the summary, q. It can grow to 2q.
+    n_micro_clusters : the size of the summary, q. It can grow by a quarter.
     half_life : the time in which a point's weight halves.
 
     >>> model = DACluStream(2).partial_fit([[0, 0], [0, 2], [9, 9]])
@@ -26,11 +26,10 @@ class DACluStream(StreamModel):
     """
 
     def _rules(self) -> Rules:
-        tuned = not self._as_paper
-        return Rules(GROWTH * self.n_micro_clusters, True, fade_shape=tuned, by_ward=tuned)
+        growth = PAPER_GROWTH if self._as_paper else GROWTH
+        return Rules(int(growth * self.n_micro_clusters), fades=True, tuned=not self._as_paper)
 
     def _stale(self, table: np.ndarray, batch_weight: float) -> np.ndarray:
         density = table[DENSITY]
-        return density.argsort(kind="stable")[
-            : np.count_nonzero(density < batch_weight * DELETION / len(density))
-        ]
+        (stale,) = (density < batch_weight * DELETION / len(density)).nonzero()
+        return stale[density[stale].argsort(kind="stable")]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .compiled import helper, kernel
-from .search import SCATTER, WEIGHT, add_point, add_up, label, search, squared_distance
+from .search import SCATTER, WEIGHT, add_point, add_up, all_rows, label, search, squared_distance
 
 MAX_ITERATIONS = 300
 # Squared distances below this share of a squared length are rounding, not a difference.
@@ -34,7 +34,7 @@ def kmeans(points: np.ndarray, weights: np.ndarray, k: int, seed: int, starts: i
     results = []
     for start in range(starts):
         centres = add_seeds(points, weights, points[:0], k, rng)
-        cost, masses, _ = improve(points, weights, centres, k, 1e-4, 1e-4, seed + start)
+        cost, masses, _ = improve(points, weights, centres, k, 1e-3, 0.0, 1e-4, seed + start)
         results.append((cost, centres[masses > 0]))
     return min(results, key=lambda result: result[0])[1]
 
@@ -52,9 +52,9 @@ def lloyd(
     Returns the cost and each centre's weight, both for the `labels` that it fills in.
     """
     distances, masses = np.zeros(len(points)), np.zeros(len(centres))
-    cost = 0.0
+    rows, cost = all_rows(len(points)), 0.0
     for _ in range(MAX_ITERATIONS):
-        search(points, centres, labels, distances)
+        search(points, rows, centres, labels, distances, np.bool_(True))
         totals = add_up(points, weights, centres, labels, distances)
         cost = gain = 0.0
         for j in range(len(centres)):
@@ -158,25 +158,28 @@ def improve(
     centres: np.ndarray,
     patience: int,
     margin: float,
+    within: float,
     tolerance: float,
     seed: int,
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """Run Lloyd's algorithm in place, then escape its local optimum by moving single centres.
 
     A move takes a centre from where it is least needed and splits another cluster with it. It
-    stands if it lowers the cost by the share `margin`, or if the centre had no points. The search
-    ends after `patience` failures in a row. Returns the cost, each centre's weight, and which
-    centres were moved; the others have only drifted.
+    stands if the centre had no points, or if it saves `margin` times an average cluster's sum of
+    squares, counting that `within` the points themselves. The search ends after `patience`
+    failures in a row. Returns the cost, each centre's weight, and for each 0 if it was moved or
+    1 if it has only drifted.
     """
     k, dimensions = centres.shape
     labels, trial_labels = np.zeros(len(points), np.int32), np.zeros(len(points), np.int32)
     halves, totals = np.zeros((2 * k, dimensions)), np.zeros((2 * k, dimensions + 3))
-    trial, gains, moved = np.zeros((k, dimensions)), np.zeros(k), np.zeros(k, np.int32)
+    trial, gains, stayed = np.zeros((k, dimensions)), np.zeros(k), np.zeros(k, np.int64)
     state = np.zeros(1, np.int64)
     state[0] = 1 + seed % 2147483646 * 1103515245 % 2147483646
     cost, masses = lloyd(points, weights, centres, labels, tolerance)
     floor = 0.0
     for j in range(k):
+        stayed[j] = 1
         floor += ROUNDING * masses[j] * squared_distance(centres, j, trial, j)
     failures = 0
     while failures < patience and cost > floor:
@@ -184,7 +187,8 @@ def improve(
         noise = 0.5 if failures == 0 else 1.0
         spare, crowded = _choose_move(centres, masses, gains, state, noise)
         failures += 1
-        if crowded < 0:
+        needed = floor + (margin * (cost + within) / k if masses[spare] > 0 else 0)
+        if crowded < 0 or gains[crowded] <= needed:
             continue
         for j in range(k):
             _copy_row(centres, j, trial, j)
@@ -192,10 +196,10 @@ def improve(
         _copy_row(halves, heavier, trial, crowded)
         _copy_row(halves, heavier ^ 1, trial, spare)
         trial_cost, trial_masses = lloyd(points, weights, trial, trial_labels, tolerance)
-        if trial_cost < cost * (1 - margin if masses[spare] > 0 else 1) - floor:
+        if trial_cost < cost - needed:
             cost, masses, failures = trial_cost, trial_masses, 0
             labels, trial_labels = trial_labels, labels
-            moved[spare] = 1
+            stayed[spare] = 0
             for j in range(k):
                 _copy_row(trial, j, centres, j)
-    return cost, masses, moved
+    return cost, masses, stayed

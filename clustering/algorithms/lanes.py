@@ -12,6 +12,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 _INT = ir.IntType(32)
@@ -63,6 +64,19 @@ def store(typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
         builder.store(builder.fptrunc(args[2], narrow), address, align=4)
 
     return types.void(array, types.intp, lanes), build
+
+
+@_operation
+def prefetch(typing: Any, array: Any, offset: Any) -> Any:
+    """Ask for memory that will soon be read. The offset may lie beyond the array."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, array, *args, 1), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _INT(0), _INT(3), _INT(1)])
+
+    return types.void(array, types.intp), build
 
 
 @_operation

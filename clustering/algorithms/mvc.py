@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,15 +11,34 @@ from .blocks import Block, Blocks, LocalBlocks
 from .checks import NotFittedError, as_points, require_finite, whole_number
 from .kmeans import MAX_ITERATIONS, add_seeds, improve
 from .search import SCATTER, WEIGHT, add_up, label
-from .seeding import CANOPIES_PER_SEED, LocalCanopies, global_survey, paper_seeds, seeds
+from .seeding import (
+    CANOPIES_PER_SEED,
+    PARTITION_ROWS,
+    REFERENCES,
+    LocalCanopies,
+    global_survey,
+    paper_seeds,
+    seeds,
+)
 from .sweep import ALWAYS, Candidate, recommend, sweep
 
 Progress = Callable[[float, str], None]
 
-SAMPLE_ROWS = 32_768
+SAMPLE_ROWS = 49_152
 SAMPLE_ROWS_PER_CLUSTER = 640
-TOLERANCE = 2e-4
+TOLERANCE = 1e-4
+MOVE_TOLERANCE = 1e-3
 PAPER_TOLERANCE = 1e-6
+TINY_ROWS = 5000
+PATIENCE = 12
+MARGIN = 5e-3
+
+
+class _Seeding(NamedTuple):
+    centres: np.ndarray
+    k: int
+    paper_k: int
+    candidates: list[Candidate]
 
 
 class MVCKMeans:
@@ -75,8 +94,8 @@ class MVCKMeans:
         report = progress or (lambda fraction, message: None)
         if not sum(blocks.sizes):
             raise ValueError("There are no rows to cluster.")
-        centres, candidates, paper_k = self._seed(blocks, report)
-        centres, iterations = self._iterate(blocks, centres, report)
+        centres, k, paper_k, candidates = self._seed(blocks, report)
+        centres, iterations = self._iterate(blocks, centres, k, report)
         report(0.95, "Labelling")
         parts = blocks.map(partial(_label_block, centres))
         self.cluster_centers_, self.n_clusters_, self.n_iter_ = centres, len(centres), iterations
@@ -85,53 +104,68 @@ class MVCKMeans:
         self.sweep_, self.paper_k_ = candidates, paper_k
         return self
 
-    def _seed(self, blocks: Blocks, report: Progress) -> tuple[np.ndarray, list[Candidate], int]:
+    def _seed(self, blocks: Blocks, report: Progress) -> _Seeding:
         rows, k, seed = sum(blocks.sizes), self.n_clusters, self.random_state % 2**31
         fraction = max(SAMPLE_ROWS, SAMPLE_ROWS_PER_CLUSTER * (k or 0)) / rows
-        wanted = (k or 1) if self._as_paper else CANOPIES_PER_SEED * (k or ALWAYS)
+        wanted = (k or 1) if self._as_paper else CANOPIES_PER_SEED * max(k or 0, ALWAYS)
+        references = PARTITION_ROWS if self._as_paper or rows <= PARTITION_ROWS else REFERENCES
         report(0.0, "Finding local canopies")
-        mapped = blocks.map(LocalCanopies(fraction, seed, wanted, self._as_paper))
+        mapped = blocks.map(LocalCanopies(fraction, seed, wanted, references, self._as_paper))
         partitions = [partition for block in mapped for partition in block]
-        sample = np.concatenate([part.points for part in partitions], dtype=np.float64)
         report(0.1, "Finding global canopies")
-        published = paper_seeds([part.paper for part in partitions], sample, None)
+        paper_k = len(paper_seeds([part.paper for part in partitions], None))
+        local = [part.fine for part in partitions]
         if self._as_paper:
-            if k is None:
-                return published, [], len(published)
-            return paper_seeds([part.fine for part in partitions], sample, k), [], len(published)
+            return _Seeding(paper_seeds(local, k), k or paper_k, paper_k, [])
+
+        sample = np.concatenate([part.points for part in partitions], dtype=np.float64)
         candidates = []
         if k is None:
             candidates = sweep(sample, rows, seed, lambda done, text: report(0.1 + done / 2, text))
             k = recommend(candidates)
         report(0.6, f"Seeding {k} clusters")
-        centres = seeds(global_survey([part.fine for part in partitions]), k, seed, 5)
+        # The search for better seeds may cost more as the rows, and so the rest of the work, grow.
+        effort = min(rows // len(sample), PATIENCE)
+        centres = seeds(global_survey(local), k, seed, PATIENCE + 3 * effort)
         weights = np.ones(len(sample))
         if len(centres) < k:
             centres = add_seeds(sample, weights, centres, k, np.random.default_rng(seed))
-        improve(sample, weights, centres, 5 if len(sample) < 10000 else 0, 1e-4, 1e-4, seed)
-        return centres, candidates, len(published)
+        report(0.62, "Refining the seeds on a sample")
+        patience = PATIENCE if rows <= TINY_ROWS else effort // 2
+        improve(sample, weights, centres, patience, MARGIN, 0.0, MOVE_TOLERANCE, seed)
+        improve(sample, weights, centres, 0, MARGIN, 0.0, TOLERANCE, seed)
+        return _Seeding(centres, k, paper_k, candidates)
 
     def _iterate(
-        self, blocks: Blocks, centres: np.ndarray, report: Progress
+        self, blocks: Blocks, centres: np.ndarray, k: int, report: Progress
     ) -> tuple[np.ndarray, int]:
         """Lloyd's algorithm: blocks map and combine their rows, and their totals are reduced."""
         tolerance = PAPER_TOLERANCE if self._as_paper else TOLERANCE
+        rng = np.random.default_rng(self.random_state)
         for iteration in range(1, MAX_ITERATIONS + 1):
-            report(0.95 - 0.3 / np.sqrt(iteration), f"K-means, pass {iteration}")
-            totals = np.sum(blocks.map(partial(_total_block, centres)), axis=0)
+            report(0.95 - 0.3 / iteration**0.5, f"K-means, pass {iteration}")
+            parts = blocks.map(partial(_total_block, centres))
+            totals = np.sum([totals for totals, _ in parts], axis=0)
             order = np.argsort(-totals[:, WEIGHT], kind="stable")
             order = order[totals[order, WEIGHT] > 0]
             totals = totals[order]
             steps = totals[:, :WEIGHT] / totals[:, WEIGHT, None]
             centres = centres[order] + steps
-            if (steps * totals[:, :WEIGHT]).sum() <= tolerance * totals[:, SCATTER].sum():
+            settled = (steps * totals[:, :WEIGHT]).sum() <= tolerance * totals[:, SCATTER].sum()
+            if len(centres) < k:  # A cluster has emptied, or the sample missed a rare point.
+                remote = np.concatenate([point for _, point in parts], dtype=np.float64)
+                centres = add_seeds(remote, np.ones(len(remote)), centres, k, rng)
+            if settled and len(centres) == len(order):
                 break
         return centres, iteration
 
 
-def _total_block(centres: np.ndarray, block: Block) -> np.ndarray:
+def _total_block(centres: np.ndarray, block: Block) -> tuple[np.ndarray, np.ndarray]:
+    """The totals for each centre, and the row (if any) furthest from its centre."""
     points = as_points(block.points)
-    return add_up(points, np.ones(len(points)), centres, *label(points, centres))
+    labels, distances = label(points, centres)
+    furthest = points[[distances.argmax()]] if len(points) else points
+    return add_up(points, np.ones(len(points)), centres, labels, distances), furthest
 
 
 def _label_block(centres: np.ndarray, block: Block) -> tuple[np.ndarray, float]:

@@ -12,7 +12,7 @@ import numpy as np
 from .compiled import helper, kernel
 from .lanes import as_bits, least, lesser, load, repeat, store
 
-WIDTH = 16
+WIDTH = 32
 FAR = 1e38
 
 
@@ -88,17 +88,24 @@ def vacate(pairs: Pairs, slot: int) -> None:
 
 
 @helper
+def inherit_partner(pairs: Pairs, source: int, target: int) -> None:
+    """Let a cluster that has been placed in another slot keep its partner."""
+    pairs.costs[target], pairs.partners[target] = pairs.costs[source], pairs.partners[source]
+    pairs.partner_versions[target] = pairs.partner_versions[source]
+
+
+@helper
 def measure(pairs: Pairs, slot: int, size: int) -> None:
     """Set `gaps` to the squared distances from one slot to the other occupied ones."""
     coordinates = pairs.coordinates
     dimensions, stride = coordinates.shape
     for start in range(0, size, WIDTH):
-        even = odd = repeat(np.float32(0), WIDTH)
+        sums = repeat(np.float32(0), WIDTH)
         for axis in range(dimensions):
             gap = load(coordinates, axis * stride + start, WIDTH)
-            gap = gap - repeat(coordinates[axis, slot], WIDTH)
-            even, odd = odd, even + gap * gap  # Two sums in turn, so neither waits on itself.
-        gaps = lesser(even + odd, repeat(np.float32(FAR), WIDTH))
+            gap = gap - repeat(coordinates[axis, np.uint64(slot)], WIDTH)
+            sums = sums + gap * gap
+        gaps = lesser(sums, repeat(np.float32(FAR), WIDTH))
         store(pairs.gaps, start, gaps + load(pairs.vacant, start, WIDTH))
     pairs.gaps[slot] = np.inf
 
@@ -114,6 +121,14 @@ def choose_partner(pairs: Pairs, slot: int, size: int) -> None:
     partner = lowest(pairs, pairs.scratch, size)
     pairs.costs[slot], pairs.partners[slot] = pairs.scratch[partner], partner
     pairs.partner_versions[slot] = pairs.versions[partner]
+
+
+@helper
+def append(pairs: Pairs, slot: int, means: np.ndarray, weight: float) -> None:
+    """Fill the slots in order. Each is compared only with those before it: half the work."""
+    place(pairs, slot, means, slot, weight)
+    measure(pairs, slot, slot + 1)
+    choose_partner(pairs, slot, slot + 1)
 
 
 @helper
@@ -133,7 +148,7 @@ def ward(means: np.ndarray, weights: np.ndarray, k: int) -> None:
     """Merge clusters in place until k are left. The lighter of a pair ends with weight 0."""
     pairs, size = new_pairs(means), len(means)
     for slot in range(size):
-        place(pairs, slot, means, slot, weights[slot])
+        append(pairs, slot, means, weights[slot])
     for _ in range(size - k):
         kept, lost = cheapest_pair(pairs, size)
         if weights[lost] > weights[kept]:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .blocks import Block
-from .checks import as_points, require_finite
+from .checks import LARGEST_VALUE, as_points, require_finite
 from .clock import fade
+from .routing import route, set_aside
 from .search import add_up, label
 
 
@@ -15,6 +16,7 @@ class Assignment(NamedTuple):
     outliers: np.ndarray
     outlier_weights: np.ndarray
     ssq: float
+    learned: int
 
 
 def count_learnable(block: Block) -> int:
@@ -45,6 +47,7 @@ class Assign(NamedTuple):
     half_life: float
     oldest: float
     shapes: np.ndarray | None
+    guides: np.ndarray | None = None
 
     def __call__(self, block: Block) -> Assignment:
         learned = _learned(block, self.oldest)
@@ -56,19 +59,28 @@ class Assign(NamedTuple):
             weights = np.ones(len(points))
         else:
             weights = fade(block.times, self.now, self.half_life)
-        ssq = 0.0 if self.shapes is None else float(label(points, self.shapes)[1].sum())
-        labels, distances = label(points, self.centres)
-        rows = np.flatnonzero(distances > self.reach[labels])
-        outlier_weights, weights[rows] = weights[rows], 0
+        if self.guides is None:
+            ssq = 0.0 if self.shapes is None else float(label(points, self.shapes)[1].sum())
+            labels, distances = label(points, self.centres)
+        else:
+            scoring = self.shapes is not None
+            labels, distances, ssq, remote = route(
+                points, self.guides, self.centres, self.reach, scoring
+            )
+            if not remote < LARGEST_VALUE**2 / 4:
+                require_finite(points)
+        outliers, outlier_weights = set_aside(points, weights, labels, distances, self.reach)
         totals = add_up(points, weights, self.centres, labels, distances)
-        return Assignment(totals, points[rows].astype(np.float64), outlier_weights, ssq)
+        return Assignment(totals, outliers, outlier_weights, ssq, len(points))
 
 
 def combine(parts: list[Assignment]) -> Assignment:
     if len(parts) == 1:
         return parts[0]
-    totals, outliers, weights, ssq = zip(*parts, strict=True)
-    return Assignment(sum(totals), np.concatenate(outliers), np.concatenate(weights), sum(ssq))
+    totals, outliers, weights, ssq, learned = zip(*parts, strict=True)
+    return Assignment(
+        sum(totals), np.concatenate(outliers), np.concatenate(weights), sum(ssq), sum(learned)
+    )
 
 
 def score(shapes: np.ndarray, oldest: float, block: Block) -> tuple[np.ndarray, float]:

@@ -11,6 +11,7 @@ from .lanes import (
     greater,
     lesser,
     load,
+    prefetch,
     repeat,
     store,
     total,
@@ -46,9 +47,20 @@ def label(points: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarr
     """`nearest`, for points that have been through `as_points` and float64 centres."""
     labels, distances = np.empty(len(points), np.int32), np.empty(len(points))
     # Any unusable value shows in the sum, which saves a pass over the points.
-    if not search(points, centres, labels, distances) < LARGEST_VALUE**2 / 4:
+    if (
+        not search(points, all_rows(len(points)), centres, labels, distances, True)
+        < LARGEST_VALUE**2 / 4
+    ):
         require_finite(points)
     return labels, distances
+
+
+@kernel
+def all_rows(n: int) -> np.ndarray:
+    rows = np.zeros(n, np.uint32)
+    for i in range(n):
+        rows[i] = i
+    return rows
 
 
 @helper
@@ -87,13 +99,14 @@ def add_point(
 
 @helper
 def _fill_tile(
-    points: np.ndarray, start: int, origin: np.ndarray, rows: np.ndarray, tile: np.ndarray
+    points: np.ndarray, chosen: np.ndarray, origin: np.ndarray, rows: np.ndarray, tile: np.ndarray
 ) -> None:
-    """Put the next points, less the origin, into the columns of `tile`. The last one repeats."""
+    """Put the chosen points, less the origin, into the columns of `tile`."""
     dimensions, padded = points.shape[1], rows.shape[1]
-    for lane in range(TILE):
-        i = min(start + lane, len(points) - 1)
+    for lane in range(len(chosen)):
+        i = chosen[lane]
         for axis in range(0, dimensions - 7, 8):
+            prefetch(points, (i + 2 * TILE) * dimensions + axis)
             centred = load(points, i * dimensions + axis, 8) - load(origin, axis, 8)
             store(rows, lane * padded + axis, centred)
         for axis in range(dimensions & -8, dimensions):
@@ -144,20 +157,27 @@ def _rank_tile(
 
 @kernel
 def search(
-    points: np.ndarray, centres: np.ndarray, labels: np.ndarray, distances: np.ndarray
+    points: np.ndarray,
+    subset: np.ndarray,
+    centres: np.ndarray,
+    labels: np.ndarray,
+    distances: np.ndarray,
+    measure: bool,
 ) -> float:
-    """Fill in labels and squared distances, and return the distances' sum.
+    """Fill in the labels and squared distances of the rows in `subset`, and return their sum.
+
+    Unless `measure` is set, only the labels can be relied on.
 
     Centres are ranked in float32. Where that is too close to call, they are ranked again in
     float64, so the answer is that of a float64 search whatever the data's offset and scale.
     """
-    (n, dimensions), k = points.shape, len(centres)
+    n, dimensions, k = len(subset), points.shape[1], len(centres)
     if n == 0:
         return 0.0
     origin = np.zeros(dimensions, points.dtype)
     for step in range(8):
         for axis in range(dimensions):
-            origin[axis] += points[step * n // 8, axis] / 8
+            origin[axis] += points[subset[step * n // 8], axis] / 8
     scaled = np.zeros((-(-k // GROUP) * GROUP, dimensions + 1), np.float32)
     largest = 0.0
     for j in range(k):
@@ -180,13 +200,18 @@ def search(
     winners, margins = np.zeros(TILE, np.int32), np.zeros(TILE, np.float32)
     overall = 0.0
     for start in range(0, n, TILE):
-        _fill_tile(points, start, origin, rows, tile)
+        chosen = subset[start : start + TILE]
+        _fill_tile(points, chosen, origin, rows, tile)
         store(tile, dimensions * TILE, repeat(np.float32(1), TILE))
         _rank_tile(tile, scaled, mask, winners, margins)
-        for lane in range(min(TILE, n - start)):
-            i, winner = start + lane, min(winners[lane], k - 1)
+        for lane in range(len(chosen)):
+            i, winner = chosen[lane], min(winners[lane], k - 1)
+            certain = margins[lane] > 0 and largest < 1e30
+            if certain and not measure:
+                labels[i] = winner
+                continue
             distance = squared_distance(points, i, centres, winner)
-            if not (margins[lane] > 0 and largest < 1e30):
+            if not certain:
                 for j in range(k):
                     other = squared_distance(points, i, centres, j)
                     if other < distance or (other == distance and j < winner):

@@ -29,6 +29,7 @@ class LocalCanopies(NamedTuple):
     fraction: float
     seed: int
     wanted: int
+    references: int
     as_paper: bool
 
     def __call__(self, block: Block) -> list[Partition]:
@@ -36,18 +37,19 @@ class LocalCanopies(NamedTuple):
         sample = Block(block.points).sample(self.fraction, self.seed).points
         if not len(sample):
             return []
+        if len(sample) <= self.references:
+            return [self._survey(sample)]
         rows = np.random.default_rng(self.seed).permutation(len(sample))
         parts = np.array_split(sample[rows], -(-len(sample) // PARTITION_ROWS))
         return [self._survey(part) for part in parts]
 
     def _survey(self, points: np.ndarray) -> Partition:
-        references = PARTITION_ROWS if self.as_paper else REFERENCES
-        survey = Survey(points.astype(np.float64), np.ones(len(points)), references)
+        survey = Survey(points.astype(np.float64), np.ones(len(points)), self.references)
         fine = survey.canopies(self.wanted, noise_rule=self.as_paper, bounded=self.as_paper)
         return Partition(points, survey.canopies(), fine)
 
 
-def paper_seeds(local: list[Canopies], sample: np.ndarray, k: int | None) -> np.ndarray:
+def paper_seeds(local: list[Canopies], k: int | None) -> np.ndarray:
     """The reduce step as published: canopies of the local centres, or the first k of them."""
     if len(local) == 1:
         return local[0].means[:k].copy()
@@ -70,6 +72,8 @@ def seeds(survey: Survey, k: int, seed: int, patience: int) -> np.ndarray:
         if len(centres) < k:
             rng = np.random.default_rng(seed)
             centres = add_seeds(survey.points, survey.weights, centres, k, rng)
-        cost, _, _ = improve(survey.points, survey.weights, centres, patience, 1e-3, 1e-3, seed)
+        cost, _, _ = improve(
+            survey.points, survey.weights, centres, patience, 1e-2, 0.0, 1e-3, seed
+        )
         results.append((cost, centres))
     return min(results, key=lambda result: result[0])[1]

@@ -8,9 +8,12 @@ from .kmeans import add_seeds, improve, kmeans, lloyd
 from .pairs import ward
 from .search import label
 
-# A shape is only given up for another that lowers the micro-clusters' cost by this share.
-MARGIN = 0.02
-TOLERANCE = 1e-3
+# A shape is only given up for another that saves this share of an average shape's SSQ.
+MARGIN = 0.25
+# Scatter inside micro-clusters counts for little in that SSQ, since no choice of shapes can lower
+# it; but enough that noise alone does not move a shape.
+WITHIN_SHARE = 0.05
+TOLERANCE = 1e-2
 FIRST_STARTS = 5
 PAPER_DRAWS = 3000
 
@@ -27,28 +30,37 @@ class Shapes(NamedTuple):
 
     def followed_by(self, centres: np.ndarray, weights: np.ndarray, ids: np.ndarray) -> "Shapes":
         """The next shapes. Those of no weight are dropped, and those with id 0 get a new one."""
-        if weights.all() and ids.all():
-            return Shapes(centres, weights, ids, self.issued)
-        kept = weights > 0
-        ids = ids[kept]
-        new = np.flatnonzero(ids == 0)
-        ids[new] = self.issued + 1 + np.arange(len(new))
-        return Shapes(centres[kept], weights[kept], ids, self.issued + len(new))
+        if np.count_nonzero(weights) < len(weights):
+            centres, weights, ids = centres[weights > 0], weights[weights > 0], ids[weights > 0]
+        issued = self.issued + len(ids) - int(np.count_nonzero(ids))
+        if issued > self.issued:
+            ids = ids.copy()
+            ids[ids == 0] = range(self.issued + 1, issued + 1)
+        return Shapes(centres, weights, ids, issued)
 
 
 def follow(
-    shapes: Shapes, points: np.ndarray, weights: np.ndarray, k: int, seed: int, retire: bool
+    shapes: Shapes,
+    points: np.ndarray,
+    weights: np.ndarray,
+    within: float,
+    k: int,
+    seed: int,
+    retire: bool,
 ) -> Shapes:
     """Let the shapes drift to fit the points, and replace one where that is clearly better.
 
+    `within` is the sum of squares inside the points, when they are micro-clusters.
     The replacement takes the old shape's position, and a new id unless `retire` is false.
     """
     centres, ids, patience = shapes.centres.copy(), shapes.ids, 1
     if len(centres) != k:
         centres, ids = _resize(shapes, points, weights, k, seed)
         patience = k if len(centres) != len(shapes.centres) else 1
-    _, masses, moved = improve(points, weights, centres, patience, MARGIN, TOLERANCE, seed)
-    return shapes.followed_by(centres, masses, ids * (1 - moved) if retire else ids)
+    _, masses, stayed = improve(
+        points, weights, centres, patience, MARGIN, WITHIN_SHARE * within, TOLERANCE, seed
+    )
+    return shapes.followed_by(centres, masses, ids * stayed if retire else ids)
 
 
 def _resize(

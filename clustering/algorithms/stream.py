@@ -12,8 +12,8 @@ from .blocks import Block, Blocks, LocalBlocks
 from .checks import as_points, as_times, require_finite
 from .clock import LATE_HALF_LIVES, OLDEST_HALF_LIVES, Clock, fade, in_steps
 from .kmeans import add_seeds, lloyd
-from .micro import COUNT, DENSITY, REACH, Summary, absorb, settle
-from .search import COUNT as TOTAL_COUNT
+from .micro import COUNT, DENSITY, REACH, SCATTER, Summary, absorb
+from .outliers import settle
 from .search import WEIGHT, label
 from .shapes import Shapes, follow, redraw
 from .state import StreamState
@@ -45,12 +45,16 @@ class BatchResult(NamedTuple):
 
 
 class Rules(NamedTuple):
-    """Where the algorithms and their presets differ."""
+    """Where the algorithms and their presets differ.
+
+    fades : the temporal density fades.
+    tuned : mean and spread fade too, merges and splits go by Ward's cost, and a point first tries
+        the micro-clusters of its own shape.
+    """
 
     capacity: int
-    fade_density: bool
-    fade_shape: bool  # Mean and spread fade with the density
-    by_ward: bool  # Or else the closest pair is merged
+    fades: bool
+    tuned: bool
 
 
 class _Update(NamedTuple):
@@ -156,8 +160,7 @@ class StreamModel(StreamState, ABC):
         assign = passes.Assign(
             centres, np.full(len(centres), np.inf), now, self.half_life, -np.inf, shapes
         )
-        totals, _, _, ssq = passes.combine(blocks.map(assign))
-        learned = int(totals[:, TOTAL_COUNT].sum())
+        totals, _, _, ssq, learned = passes.combine(blocks.map(assign))
         if self.n_seen_:
             totals += assign(Block(self._buffer, self._buffer_times)).totals
         used = totals[:, WEIGHT] > 0
@@ -182,9 +185,11 @@ class StreamModel(StreamState, ABC):
         else:
             clock, elapsed = self._clock.towards(median, self.half_life, table[DENSITY].sum())
         oldest = clock.now - LATE_HALF_LIVES * self.half_life
-        assign = passes.Assign(means, table[REACH], clock.now, self.half_life, oldest, shapes)
-        totals, outliers, weights, ssq = passes.combine(blocks.map(assign))
-        learned = int(totals[:, TOTAL_COUNT].sum()) + len(outliers)
+        guides = self._shapes.centres if self._rules().tuned else None
+        assign = passes.Assign(
+            means, table[REACH], clock.now, self.half_life, oldest, shapes, guides
+        )
+        totals, outliers, weights, ssq, learned = passes.combine(blocks.map(assign))
         if not learned:
             return _Update()
         self._clock = clock
@@ -196,15 +201,15 @@ class StreamModel(StreamState, ABC):
         """Bring the micro-clusters up to date. Returns the numbers created, merged and deleted."""
         rules, (means, table, ledger) = self._rules(), self._summary
         factor = 0.5 ** min(elapsed / self.half_life, OLDEST_HALF_LIVES)
-        fades = (factor if rules.fade_density else 1.0, factor if rules.fade_shape else 1.0)
+        fades = (factor if rules.fades else 1.0, factor if rules.tuned else 1.0)
         stamp = self._clock.now - self._began
-        weight = float(totals[:, WEIGHT].sum() + weights.sum())
+        fresh, weight = absorb(means, table, self._size, totals, *fades, stamp)
+        weight += float(weights.sum())
         self._clock = self._clock.after(weight)
-        fresh = absorb(means, table, self._size, totals, *fades, stamp)
         stale = self._stale(table[:, : self._size], weight)
         self._size, *changes = settle(
             *(means, table, ledger, self._size, fresh, outliers, weights, stale),
-            *(self._next_id, stamp, self.n_micro_clusters, rules.by_ward),
+            *(self._next_id, stamp, self.n_micro_clusters, rules.tuned),
         )
         self._next_id += changes[0]
         return tuple(changes)
@@ -214,10 +219,11 @@ class StreamModel(StreamState, ABC):
         if self.provisional_:
             points = self._buffer.astype(np.float64)
             weights = fade(self._buffer_times, self._clock.now, self.half_life)
-            self._shapes = follow(self._shapes, points, weights, k, seed, retire=False)
+            self._shapes = follow(self._shapes, points, weights, 0.0, k, seed, retire=False)
             return
         means, table = self._summary.means[: self._size], self._summary.table[:, : self._size]
         if self._as_paper:
             self._shapes = redraw(self._shapes, means, table[COUNT], table[DENSITY], k, seed)
         else:
-            self._shapes = follow(self._shapes, means, table[DENSITY], k, seed, retire=True)
+            within = table[SCATTER].sum()
+            self._shapes = follow(self._shapes, means, table[DENSITY], within, k, seed, retire=True)

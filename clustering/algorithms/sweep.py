@@ -13,7 +13,7 @@ SAMPLE_ROWS = 8000
 SILHOUETTE_ROWS = 1000
 RERUNS = 3
 # Every k up to ALWAYS is tried, and then as long as the best is one of the last BEYOND.
-ALWAYS, BEYOND, MOST = 20, 10, 100
+ALWAYS, BEYOND = 20, 10
 # Kaufman and Rousseeuw's bound for a silhouette that shows a real division.
 CLEAR_SILHOUETTE = 0.5
 
@@ -49,7 +49,9 @@ def sweep(
     gaps = _distances(points[:SILHOUETTE_ROWS])
     spread = float(((points - points.mean(axis=0)) ** 2).sum())
     candidates: list[Candidate] = []
-    for k in range(2, min(MOST, max(2, int(np.sqrt(len(points))))) + 1):
+    # With only a few rows to a cluster, the indices reward any split.
+    most = max(2, min(len(points) // 3, 10), int(np.sqrt(len(points))))
+    for k in range(2, most + 1):
         if k > ALWAYS and k > _best(candidates).k + BEYOND:
             break
         report(k / (k + ALWAYS / 2), f"Trying {k} clusters")
@@ -104,7 +106,8 @@ def silhouette(gaps: np.ndarray, labels: np.ndarray) -> float:
     _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     if len(sizes) < 2:
         return 0.0
-    sums, rows = gaps @ np.eye(len(sizes))[labels], np.arange(len(labels))
+    rows = np.arange(len(labels))
+    sums = np.stack([gaps[labels == j].sum(axis=0) for j in range(len(sizes))], axis=1)
     inside = sums[rows, labels] / np.maximum(sizes[labels] - 1, 1)
     sums[rows, labels] = np.inf
     outside = (sums / sizes).min(axis=1)

@@ -1,0 +1,1 @@
+"""Speed and quality of the clustering algorithms, beside their peers."""

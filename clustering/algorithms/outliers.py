@@ -1,0 +1,188 @@
+"""Making room for a batch's outliers: by deleting, merging or growing."""
+
+import numpy as np
+
+from . import micro
+from .compiled import helper, kernel
+from .kmeans import ward_cost
+from .lanes import load, store
+from .micro import CELL, COUNT, MASS, REACH, Summary
+from .pairs import (
+    WIDTH,
+    Pairs,
+    append,
+    cheapest_pair,
+    choose_partner,
+    inherit_partner,
+    lowest,
+    measure,
+    new_pairs,
+    place,
+    vacate,
+)
+from .search import squared_distance
+
+SPLITS = 4  # At most, per batch
+# A merge may cost this share of what the split gains. Below 1, so that a split is not undone.
+SPLIT_PRICE = 0.75
+
+
+@helper
+def _place(summary: Summary, pairs: Pairs, slot: int, by_ward: bool) -> None:
+    place(pairs, slot, summary.means, slot, summary.table[MASS, slot] if by_ward else 1.0)
+
+
+@helper
+def _refresh(summary: Summary, pairs: Pairs, slot: int, by_ward: bool) -> None:
+    summary.table[REACH, slot] = micro.spread_reach(summary, slot)
+    _place(summary, pairs, slot, by_ward)
+
+
+@helper
+def _reach(summary: Summary, pairs: Pairs, slot: int, size: int) -> float:
+    """The squared radius: twice the RMS deviation, or for one point its neighbour's distance."""
+    means, table = summary.means, summary.table
+    if table[COUNT, slot] > 1:
+        return micro.spread_reach(summary, slot)
+    measure(pairs, slot, size)
+    neighbour = lowest(pairs, pairs.gaps, size)
+    if pairs.gaps[neighbour] == np.inf:
+        return 0.0
+    return squared_distance(means, slot, means, neighbour)
+
+
+@helper
+def _nearest_newborn(pairs: Pairs, old: np.ndarray, size: int) -> int:
+    """Of the slots where `old` is 0, the nearest to the one last measured; -1 if there is none."""
+    for slot in range(0, size, WIDTH):
+        store(pairs.scratch, slot, load(pairs.gaps, slot, WIDTH) + load(old, slot, WIDTH))
+    slot = lowest(pairs, pairs.scratch, size)
+    return slot if old[slot] == 0 else -1
+
+
+@helper
+def _pair_to_merge(summary: Summary, pairs: Pairs, size: int, new: int) -> tuple[int, int]:
+    """The cheapest pair, with the one that lives on first: the heavier, and never `new`."""
+    kept, lost = cheapest_pair(pairs, size)
+    if lost != new and (kept == new or summary.table[MASS, lost] > summary.table[MASS, kept]):
+        return lost, kept
+    return kept, lost
+
+
+@helper
+def _overlap(summary: Summary, first: int, second: int) -> bool:
+    radii = np.sqrt(summary.table[REACH, first]) + np.sqrt(summary.table[REACH, second])
+    return radii * radii > squared_distance(summary.means, first, summary.means, second)
+
+
+@helper
+def _place_newborn(
+    summary: Summary, fresh: np.ndarray, pairs: Pairs, new: int, free: int, by_ward: bool
+) -> None:
+    """Move a new micro-cluster from where it waited to the slot that was made free, if another."""
+    if free != new:
+        micro.relocate(summary, fresh, new, free)
+        vacate(pairs, new)
+    _place(summary, pairs, free, by_ward)
+    if by_ward and free != new:
+        inherit_partner(pairs, new, free)
+
+
+@helper
+def _rebalance(summary: Summary, fresh: np.ndarray, pairs: Pairs, size: int, identity: int) -> bool:
+    """Merge the cheapest pair to split the broadest micro-cluster, if that lowers the scatter.
+
+    In many dimensions a new kind of point is often within reach of an old micro-cluster, so it
+    never becomes an outlier. Without this, it would never get a micro-cluster of its own.
+    """
+    means, table = summary.means, summary.table
+    broad = micro.broadest(summary, fresh, size)
+    kept, lost = _pair_to_merge(summary, pairs, size, -1)
+    if broad < 0 or broad in (kept, lost):
+        return False
+    gap = squared_distance(means, kept, means, lost)
+    cost = ward_cost(table[MASS, kept], table[MASS, lost], gap)
+    if cost >= SPLIT_PRICE * micro.split_gain(summary, broad):
+        return False
+    micro.merge(summary, fresh, kept, lost)
+    micro.found(summary, lost, means, broad, identity)
+    micro.split(summary, fresh, broad, lost)
+    for slot in (kept, lost, broad):
+        place(pairs, slot, means, slot, table[MASS, slot])
+    return True
+
+
+@kernel
+def settle(
+    means: np.ndarray,
+    table: np.ndarray,
+    ledger: np.ndarray,
+    size: int,
+    fresh: np.ndarray,
+    outliers: np.ndarray,
+    weights: np.ndarray,
+    stale: np.ndarray,
+    next_id: int,
+    stamp: float,
+    target: int,
+    by_ward: bool,
+) -> tuple[int, int, int, int]:
+    """Place the outliers in order, then bring the radii and the ledger up to date.
+
+    An outlier joins a micro-cluster made in this batch, or starts one. Below `target` there is
+    room for it. Otherwise room comes from the `stale` slots, or else from merging the cheapest
+    pair if the two overlap, or else from growing while there is capacity.
+
+    Returns the new size and the numbers created, merged and deleted.
+    """
+    summary, pairs, capacity = Summary(means, table, ledger), new_pairs(means), len(means) - 1
+    old = np.zeros(len(pairs.gaps), np.float32)  # Infinite, but in slots that this batch fills
+    for slot in range(len(old)):
+        old[slot] = np.inf
+    for slot in range(size):
+        append(pairs, slot, means, table[MASS, slot] if by_ward else 1.0)
+    created = merged = deleted = 0
+    for i in range(len(outliers)):
+        new = free = size  # The outlier waits in the first free slot.
+        place(pairs, new, outliers, i, weights[i] if by_ward else 1.0)
+        measure(pairs, new, size + 1)
+        host = _nearest_newborn(pairs, old, size)
+        if host >= 0 and squared_distance(outliers, i, means, host) <= table[REACH, host]:
+            vacate(pairs, new)
+            micro.take_in(summary, fresh, host, outliers, i, weights[i], 1.0, stamp)
+            _refresh(summary, pairs, host, by_ward)
+            continue
+
+        micro.found(summary, new, outliers, i, next_id + created)
+        micro.take_in(summary, fresh, new, outliers, i, weights[i], 1.0, stamp)
+        table[REACH, new] = squared_distance(means, new, means, lowest(pairs, pairs.gaps, size))
+        choose_partner(pairs, new, size + 1)
+        created += 1
+        if size >= target and deleted < len(stale):
+            free = stale[deleted]
+            micro.move_row(fresh, free, ledger, int(table[CELL, free]))
+            deleted += 1
+        elif size >= target:
+            if not by_ward:
+                vacate(pairs, new)  # In both papers, the pair is two of the others.
+            kept, lost = _pair_to_merge(summary, pairs, size + 1, new)
+            if size == capacity or _overlap(summary, kept, lost):
+                micro.merge(summary, fresh, kept, lost)
+                _refresh(summary, pairs, kept, by_ward)
+                merged += 1
+                if lost == new:
+                    vacate(pairs, new)
+                    continue
+                free = lost
+        _place_newborn(summary, fresh, pairs, new, free, by_ward)
+        size += free == new
+        old[free] = 0
+
+    for _ in range(SPLITS if by_ward and size > 2 else 0):
+        if not _rebalance(summary, fresh, pairs, size, next_id + created):
+            break
+        created, merged = created + 1, merged + 1
+    for slot in range(size):
+        table[REACH, slot] = _reach(summary, pairs, slot, size)
+    micro.post(summary, fresh, size, np.zeros(len(ledger)))
+    return size, created, merged, deleted
