@@ -64,7 +64,7 @@ class Visitor:
         print(f"| Live, its data | {times[0]:.3f} | at once | {seconds:.3f} | {size / 1000:,.0f} |")
 
     def analyse(self) -> tuple[int, float, float]:
-        """Submit the admin's form. Returns the id, and the seconds to its shapes and to their kW."""
+        """Submit the admin's form. Returns the id, and the seconds to its shapes and their kW."""
         from metering.models import Stream
 
         stream = Stream.objects.get(name=STREAM)

@@ -73,7 +73,7 @@ def find_exceptions(shape_set: ShapeSet, scope: Scope) -> dict[str, np.ndarray]:
         if pages := [_describe(shape_set, p, dates) for p in score_blocks(shape_set, part, meters)]:
             days = History(*map(np.concatenate, zip(*pages, strict=True)))
             days = days[np.argsort(days.meter, kind="stable")]
-            examined += np.count_nonzero(~days.follows)
+            examined += int(np.count_nonzero(~days.follows))
             fleet = fleet or Fleet.of(days, len(dates))
             found.extend(_episodes(days, fleet, len(dates)))
     episodes = np.concatenate(found)

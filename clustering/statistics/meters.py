@@ -119,7 +119,7 @@ class MeterTable:
                 most = self.summary["meter_shape_days"][rows].max(axis=1, initial=0)
                 return most / np.where(most, meters["clustered_days"][rows], np.nan)
             case "days_in_shapes":
-                return self.summary["meter_shape_days"][np.ix_(rows, self._chosen)].sum(axis=1)
+                return self.summary["meter_shape_days"][:, self._chosen][rows].sum(axis=1)
             case "mean_daily_kwh":
                 net = meters["import_kwh"][rows] - meters["export_kwh"][rows]
                 return net / meters["days"][rows]

@@ -138,7 +138,7 @@ def curves(summary: Summary) -> pl.DataFrame:
             "peak_day_kw": summary["peak_day_kw"][: len(shapes)].ravel(),
             "centre": summary.shape_set.centres.ravel(),
         },
-        schema_overrides={"shape": int, "name": str, "time": str}
+        schema_overrides={"shape": pl.Int64, "name": pl.String, "time": pl.String}
         # Loads are stored with seven digits, and more would be noise.
         | dict.fromkeys(("mean_kw", "p10_kw", "median_kw", "p90_kw"), pl.Float32),
     )

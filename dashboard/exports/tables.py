@@ -9,7 +9,7 @@ from django.core.exceptions import BadRequest
 from django.http import Http404, QueryDict
 from msgspec.structs import replace
 
-from clustering.models import Report
+from clustering.models import Analysis, Report
 from clustering.scope import Scope
 from clustering.statistics import attributes
 from clustering.statistics.episodes import Exceptions
@@ -65,7 +65,7 @@ def open_table(stream: Stream, name: str, query: QueryDict) -> Table:
         rows = frames.meters(MeterTable(summary, known, wanted))
     else:
         rows = iter([(frames.shapes if name == "shapes" else frames.curves)(Summary(report))])
-    return Table(_about(stream, report.analysis_id, _scope_of(report)), rows)
+    return Table(_about(stream, report.analysis, _scope_of(report)), rows)
 
 
 def _days(stream: Stream, query: QueryDict) -> Table:
@@ -83,7 +83,7 @@ def _days(stream: Stream, query: QueryDict) -> Table:
             raise Http404(f"The stream {stream} has no meter {given['meter']!r}.")
         number = meter.number
     rows = frames.days(shape_set, scope, number, given["shape"], loads=given["loads"])
-    return Table(_about(stream, shape_set.analysis and shape_set.analysis.pk, scope), rows)
+    return Table(_about(stream, shape_set.analysis, scope), rows)
 
 
 def _pinned(stream: Stream, kind: str, asked: TableQuery) -> Report | None:
@@ -100,5 +100,5 @@ def _scope_of(report: Report) -> Scope:
     return replace(figures.scope, first=span[0], last=span[1]) if span else figures.scope
 
 
-def _about(stream: Stream, analysis: int | None, scope: Scope) -> dict[str, Any]:
-    return {"stream": stream.name, "analysis": analysis, "scope": scope.to_json()}
+def _about(stream: Stream, analysis: Analysis | None, scope: Scope) -> dict[str, Any]:
+    return {"stream": stream.name, "analysis": analysis and analysis.pk, "scope": scope.to_json()}

@@ -18,6 +18,7 @@ from dashboard.pages.queries import ExceptionsQuery
 @with_report
 def exceptions(page: Page, report: Report) -> HttpResponse:
     found, wanted = Exceptions(report), ExceptionsQuery(page.request.GET).read()
+    span = page.order.question.span  # a silent meter has no recent days
     ranks = found.ranks(**wanted)
     shown = Paginator(range(len(ranks)), PAGE_ROWS).get_page(page.request.GET.get("page"))
     return page.render(
@@ -31,7 +32,7 @@ def exceptions(page: Page, report: Report) -> HttpResponse:
             for kind in Kind
         ],
         rows=[
-            row | {"url": page.url("meter", id=row["meter"], mark=row["first_date"])}
+            row | {"url": page.url("meter", id=row["meter"], mark=row["first_date"], span=span)}
             for row in found.rows(ranks[list(shown)])
         ],
         shown=shown,

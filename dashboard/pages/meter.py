@@ -21,8 +21,6 @@ from metering.days import Status, key_dates
 from metering.localtime import from_date, to_date
 from metering.store import meter_days
 
-YEAR = 366
-
 
 class MeterQuery(Query):
     id = forms.CharField(strip=False)
@@ -82,7 +80,9 @@ def meter(page: Page) -> HttpResponse:
             "groups": year.group.tolist(),
             "labels": labels,
             "shapes": len(shapes),
-            "means": {int(p): for_plot(year.mean_kw(p)) for p in np.flatnonzero(year.shape_days)},
+            "means": {
+                p: for_plot(year.mean_kw(p)) for p, count in enumerate(year.shape_days) if count
+            },
             "mark": given["mark"],
         },
     )
@@ -95,15 +95,22 @@ def _ends(dates: np.ndarray) -> tuple[date, date] | None:
 def _dates_to_draw(
     dates: np.ndarray, in_span: np.ndarray, year: int | None, mark: date | None
 ) -> np.ndarray:
-    """At most a year: the one chosen, the one around a marked date, or the span's last."""
-    if year:
-        first, last = from_date(date(year, 1, 1)), from_date(date(year, 12, 31))
-        return dates[(dates >= first) & (dates <= last)]
-    if not len(dates) or dates[-1] - dates[0] < YEAR:
+    """Twelve whole months: of the chosen year, around a marked date, or up to the span's end."""
+    if not len(dates):
         return dates
-    last = from_date(mark) + YEAR // 2 if mark else (in_span if len(in_span) else dates)[-1]
-    last = np.clip(last, dates[0] + YEAR - 1, dates[-1])
-    return dates[(dates > last - YEAR) & (dates <= last)]
+    months = _month(dates)
+    if year:
+        last = _month(from_date(date(year, 12, 1)))
+    else:
+        last = (
+            _month(from_date(mark)) + 6 if mark else _month(in_span if len(in_span) else dates)[-1]
+        )
+        last = max(min(last, months[-1]), months[0] + 11)
+    return dates[(months > last - 12) & (months <= last)]
+
+
+def _month(dates: np.ndarray | int) -> np.ndarray:
+    return np.asarray(dates).astype("datetime64[D]").astype("datetime64[M]").astype(int)
 
 
 def _months(days: MeterDays, labels: list[str]) -> list[Context]:

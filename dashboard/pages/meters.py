@@ -80,7 +80,12 @@ def _heading(key: str, label: str, sort: str) -> Context:
     text = key in ("meter", "dominant_shape") or key.startswith(ATTRIBUTE)
     state = {key: "ascending", f"-{key}": "descending"}.get(sort)
     ascending_next = state == "descending" if state else text or key in _ASCENDING_FIRST
-    return dict(label=label, text=text, state=state, sort=key if ascending_next else f"-{key}")
+    return {
+        "label": label,
+        "text": text,
+        "state": state,
+        "sort": key if ascending_next else f"-{key}",
+    }
 
 
 def _presets(page: Page, dates: int) -> dict[str, str]:

@@ -62,7 +62,7 @@ class ScopeQuery(Query):
 
     def question(self, stream: Stream, live_span: str, analysis_span: str = "analysis") -> Question:
         """The two spans are the defaults, for the live shapes and for an analysis's."""
-        given = {name: self.read()[name] for name in ScopeQuery.base_fields}
+        given = self.read()
         analysis, first, last = given["analysis"], given["first"], given["last"]
         if analysis and not stream.analyses.with_shapes().filter(pk=analysis).exists():
             raise Http404(f"The stream {stream} has no finished analysis {analysis} with shapes.")
@@ -70,8 +70,8 @@ class ScopeQuery(Query):
             raise BadRequest(f"The first date, {first}, is after the last, {last}.")
         if given["span"] == "analysis" and not analysis:
             raise BadRequest("span: Say which analysis, as in analysis=1.")
-        default = analysis_span if analysis else "all" if first or last else live_span
-        return Question(**given | {"span": given["span"] or default})
+        default: Any = analysis_span if analysis else "all" if first or last else live_span
+        return Question(analysis, given["span"] or default, first, last, given["day_type"])
 
 
 class DaysQuery(Query):

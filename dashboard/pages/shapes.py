@@ -127,7 +127,14 @@ def rename(page: Page, number: int) -> HttpResponse:
 def _curves(summary: Summary, group: Group) -> Context:
     p10, median, p90 = for_plot(summary["percentile_kw"][group.index])
     mean = for_plot(summary["mean_kw"][group.index])
-    return dict(name=group.name, position=group.index, mean=mean, p10=p10, median=median, p90=p90)
+    return {
+        "name": group.name,
+        "position": group.index,
+        "mean": mean,
+        "p10": p10,
+        "median": median,
+        "p90": p90,
+    }
 
 
 def _share_by(days: np.ndarray, group: Group, labels: list[str]) -> Context:
@@ -169,5 +176,7 @@ def _mix_of_shape(page: Page, mix: Mix, group: Group, number: int) -> Context:
         chosen = {ATTRIBUTE + mix.name: mix.values[i], "shape": number, "match": "any"}
         url = page.url("meters", **chosen, sort="-days_in_shapes")
         ratio = share(part, usual)
-        rows.append(dict(value=mix.values[i], url=url, share=part, usual=usual, ratio=ratio))
+        rows.append(
+            {"value": mix.values[i], "url": url, "share": part, "usual": usual, "ratio": ratio}
+        )
     return {"name": mix.name, "rows": rows, "more": len(mix.values) - len(rows)}

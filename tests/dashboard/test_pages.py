@@ -100,7 +100,7 @@ def test_a_long_history_is_drawn_a_year_at_a_time(viewer, stream):
     def drawn(query):
         return [str(day) for day in visit(viewer, stream, f"meter/?id=old{query}").context["drawn"]]
 
-    assert drawn("") == ["2021-09-26", "2022-09-26"]
+    assert drawn("") == ["2021-10-01", "2022-09-26"]
     assert drawn("&year=2021") == ["2021-01-01", "2021-12-31"]
     assert drawn("&mark=2020-02-01") == ["2020-01-01", "2020-12-31"]
     assert "No readings in that year" in words(visit(viewer, stream, "meter/?id=old&year=1999"))
