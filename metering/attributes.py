@@ -9,7 +9,6 @@ import polars as pl
 from django.conf import settings
 from django.db import transaction
 
-from metering import inbox
 from metering.formats.grids import Grid, grids
 from metering.formats.header import Column
 from metering.formats.options import AmbiguousError, FormatError, listed, quoted
@@ -43,7 +42,10 @@ class AttributeReceipt:
 def import_attributes(stream: Stream, source: Source, meter_column: str = "") -> AttributeReceipt:
     """Set the file's columns and keep any others. An empty cell removes that attribute."""
     found: dict[str, dict[str, str]] = {}
-    with TemporaryDirectory(dir=settings.UPLOAD_DIR) as folder, naming(source.name):
+    with (
+        TemporaryDirectory(prefix="scratch-", dir=settings.UPLOAD_DIR) as folder,
+        naming(source.name),
+    ):
         for file in unpack(source, Path(folder)):
             for line, meter, values in _rows(file, meter_column):
                 earlier = found.setdefault(meter, {})
@@ -58,7 +60,7 @@ def import_attributes(stream: Stream, source: Source, meter_column: str = "") ->
             raise FormatError("There are no rows under the headings.")
 
     with transaction.atomic():
-        inbox.lock(stream)
+        Stream.objects.select_for_update(no_key=True).get(pk=stream.pk)  # one file at a time
         stored = dict(stream.attributes.values_list("meter", "values"))
         merged = ((meter, stored.get(meter, {}) | values) for meter, values in found.items())
         MeterAttributes.objects.bulk_create(

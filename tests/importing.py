@@ -110,7 +110,8 @@ def green_button(*series):
         entries += [
             f'<link rel="up" href="{meter}/IntervalBlock"/>'
             f"<content><IntervalBlock>{block}</IntervalBlock></content>",
-            f'<link rel="self" href="{meter}"/><link rel="related" href="/resource/ReadingType/{n}"/>'
+            f'<link rel="self" href="{meter}"/>'
+            f'<link rel="related" href="/resource/ReadingType/{n}"/>'
             "<content><MeterReading/></content>",
             f'<link rel="self" href="/resource/ReadingType/{n}"/>'
             f"<content><ReadingType>{kind}</ReadingType></content>",

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,6 +15,8 @@ from django.core.management import CommandError
 from dashboard.management.base import StreamCommand
 from metering.formats.options import UNITS, FormatError, Options
 from metering.importing.receipt import Receipt
+
+LOG_SECONDS = 15
 
 
 def positive(text: str) -> float:
@@ -75,12 +78,6 @@ class FileCommand(StreamCommand):
         self, given: dict[str, Any], inputs: list[Path]
     ) -> Iterator[tuple[TextIO | None, Callable[[str, float], None]]]:
         """The file for rejected lines, and a progress bar. A file's fault becomes one line."""
-        from tqdm import tqdm
-
-        def report(doing: str, done: float) -> None:
-            bar.set_description_str(doing, refresh=False)
-            bar.update(max(0, done - bar.n))
-
         with ExitStack() as stack:
             rejects = None
             if path := given["rejected"]:
@@ -90,14 +87,8 @@ class FileCommand(StreamCommand):
                     rejects = stack.enter_context(path.open("w", newline="", encoding="utf-8-sig"))
                 except OSError as error:
                     raise CommandError(f"Cannot write {path}: {error.strerror}.") from None
-            # Into a log go a few lines for a long import, and none for a short one.
-            pause = 0.3 if sys.stderr.isatty() else 15
-            layout = "{desc} {percentage:3.0f}% {bar:30} {elapsed}<{remaining}"
-            bar = stack.enter_context(
-                tqdm(total=1, bar_format=layout, delay=pause, mininterval=pause, leave=False)
-            )
             try:
-                yield rejects, report
+                yield rejects, stack.enter_context(_progress())
             except FormatError as error:
                 raise CommandError(str(error)) from None
 
@@ -119,6 +110,27 @@ class FileCommand(StreamCommand):
             first = receipt.rejected_lines[:1]
             why = _rejected(**first[0]) if first else "Every value is blank"
             raise CommandError(f"No reading could be used. {why}.")
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[str, float], None]]:
+    """A bar in a terminal. A log gets a line now and then, so none for a short import."""
+    from tqdm import tqdm
+
+    logged = time.monotonic()
+
+    def report(doing: str, done: float) -> None:
+        nonlocal logged
+        if not bar.disable:
+            bar.set_description_str(doing, refresh=False)
+            bar.update(max(0, done - bar.n))
+        elif time.monotonic() > logged + LOG_SECONDS:
+            logged = time.monotonic()
+            print(f"{doing}: {done:.0%}", file=sys.stderr)
+
+    layout = "{desc} {percentage:3.0f}% {bar:30} {elapsed}<{remaining}"
+    with tqdm(total=1, bar_format=layout, disable=None, miniters=0, leave=False) as bar:
+        yield report
 
 
 def _rejected(file: str, line: int, values: int, reason: str) -> str:

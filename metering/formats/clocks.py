@@ -45,6 +45,8 @@ def find_clock(header: Header, stamp_option: str) -> Clock:
         _day_columns(clock, [c for c in header.columns if c.holds in ("number", "")], stamp_option)
         if not clock.slots:
             clock.number = next(filter(_counts_intervals, spare), None)
+        if clock.number and ":" in clock.stamp[0].cells[0] and len({*clock.number.cells}) == 1:
+            clock.number = None  # a fleet's first rows, which really are all at midnight
     for column in spare:
         if column is clock.number or column.index in clock.slots or not column.cells:
             continue
@@ -54,19 +56,22 @@ def find_clock(header: Header, stamp_option: str) -> Clock:
                 clock.zone_column, clock.zone = column, column.cells[0]
             elif zone_named(column.cells[0]) or re.fullmatch(r"[A-Z]{3,4}", column.cells[0]):
                 clock.stamp.append(column)
-        elif found.has("duration", "minutes", "seconds") and not (found.unit or found.channel):
-            is_count = found.has("slot") and len(set(column.cells)) > 3
-            if not is_count and not found.has("value") and minutes_in(column.cells[0]):
-                clock.length = column
+        elif _holds_lengths(column):
+            clock.length = column
     if not clock.zone:
         clock.zone = _stated_zone(clock.stamp, header)
-    if any(column.meaning.has("hourly") for column in clock.stamp):
-        clock.minutes = 60
-    if not clock.minutes:
-        stated = header.stated("duration")
-        lengths = (minutes_in(cell) for cell in stated if not cell.isdigit())
-        clock.minutes = next((round(m) for m in lengths if m and 1 <= m <= 60), None)
+    clock.minutes = clock.minutes or _stated_minutes(header)
     return clock
+
+
+def _stated_minutes(header: Header) -> int | None:
+    for column in header.columns:
+        if match := re.search(r"(?i)(?<!\d)(5|10|15|30|60)[ _-]?min", column.heading):
+            return int(match[1])
+        if column.meaning.has("halfhourly", "hourly"):
+            return 30 if column.meaning.has("halfhourly") else 60
+    lengths = (minutes_in(cell) for cell in header.stated("duration") if not cell.isdigit())
+    return next((round(minutes) for minutes in lengths if minutes and 1 <= minutes <= 60), None)
 
 
 def _stamps(columns: list[Column]) -> Clock:
@@ -115,13 +120,14 @@ def _holds_dates(column: Column) -> bool:
 
 def _holds_bare_times(column: Column) -> bool:
     """Times as 0, 30, 100... 2330, or as a spreadsheet's fractions of a day."""
-    if column.holds != "number" or not is_time_heading(column.meaning):
+    found = column.meaning
+    if column.holds != "number" or not is_time_heading(found) or found.has("duration", "year"):
         return False
     if all(re.fullmatch(r"0(?:[.,]\d+)?", cell) for cell in column.cells):
-        return any(len(cell) > 5 for cell in column.cells) and not column.meaning.has("duration")
+        return any(len(cell) > 5 for cell in column.cells)
     if not all(re.fullmatch(r"[0-2]?\d?[0-5]?[05]", cell) for cell in column.cells):
         return False
-    return not column.meaning.has("year") and max(map(int, column.cells)) >= 30
+    return max(map(int, column.cells)) >= 30
 
 
 def _calendar_columns(columns: list[Column]) -> list[Column]:
@@ -148,8 +154,17 @@ def _counts_intervals(column: Column) -> bool:
     if not found.has("hour", "slot", "time") or found.unit or found.has("minutes", "seconds"):
         return False
     whole = all(re.fullmatch(r"\d{1,3}(?:\.0)?", cell) for cell in column.cells)
-    constant_length = found.has("duration") and len(set(column.cells)) == 1
-    return column.holds == "number" and whole and not constant_length
+    return column.holds == "number" and whole and not _holds_lengths(column)
+
+
+def _holds_lengths(column: Column) -> bool:
+    found = column.meaning
+    if not found.has("duration", "minutes", "seconds") or found.unit or found.has("value"):
+        return False
+    lengths = [minutes_in(cell, column.heading) for cell in column.cells]
+    if found.has("slot"):  # "Interval" may as well count them
+        return set(lengths) <= {5, 10, 15, 30, 60, 1440} and not is_range(column.cells[0])
+    return any(lengths) and not found.channel
 
 
 def _day_columns(clock: Clock, columns: list[Column], stamp_option: str) -> None:

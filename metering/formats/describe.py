@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from metering.formats.options import POWER_UNITS, listed, quoted
+from metering.formats.vocabulary import meaning
 
 if TYPE_CHECKING:
     from metering.formats.table import Table
@@ -42,7 +43,7 @@ def describe(table: "Table") -> list[str]:
 
 def _times(table: "Table") -> list[str]:
     clock = table.layout.clock
-    stamp = " and ".join(quoted(column.heading) for column in clock.stamp)
+    stamp = " and ".join(quoted(column.label) for column in clock.stamp)
     if clock.slots:
         first = table.layout.header.columns[min(clock.slots, key=clock.slots.__getitem__)]
         hour, minute = divmod(clock.slots[first.index] * table.step // 60 % 1440, 60)
@@ -68,7 +69,9 @@ def _times(table: "Table") -> list[str]:
 def _values(table: "Table") -> list[str]:
     layout, options = table.layout, table.options
     notes = []
-    if layout.labels:
+    said = (meaning(cell) for column in layout.labels for cell in set(column.cells))
+    several = len(table.kinds.keys) > len({(v.channel, v.unit, v.part) for v in layout.values})
+    if several or any(cell.unit or cell.channel != "import" for cell in said):
         units = sorted({kind.unit for kind in table.kinds.keys})
         series = {f"{kind.channel} {kind.register}".strip(): 0 for kind in table.kinds.keys}
         headings = listed([column.heading for column in layout.labels])
@@ -85,6 +88,8 @@ def _values(table: "Table") -> list[str]:
             notes.append(f"{channel.capitalize()}, in {unit}: {listed(names, 3)}{together}.")
     if any(kind.unit in POWER_UNITS for kind in table.kinds.keys):
         notes.append("Power is taken as the mean over its interval, and turned into energy.")
+    if table.has_derived:
+        notes.append("Power, nets and totals count only at times that have no plainer value.")
     if table.cumulative:
         notes.append("The values are cumulative: each reading is the rise since the one before.")
     if options.decimal == "comma":

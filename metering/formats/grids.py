@@ -53,7 +53,8 @@ def grids(source: Source) -> Iterator[Grid]:
 def _padded(rows: list) -> list[list[str]]:
     width = max(map(len, rows), default=0)
     return [
-        ["" if cell is None else str(cell).strip() for cell in row] + [""] * (width - len(row))
+        ["" if cell is None else str(cell).replace("\xa0", " ").strip() for cell in row]
+        + [""] * (width - len(row))
         for row in rows
     ]
 
@@ -190,15 +191,3 @@ def _lenient_rows(text: str, separator: str, width: int, first_line: int) -> Ite
             line = first_line + reader.line_num
     except csv.Error as error:
         raise FormatError(f"A quotation mark on line {line:,} is never closed.") from error
-
-
-def per_distinct(
-    cells: pl.DataFrame, convert: Callable[[pl.DataFrame], pl.DataFrame]
-) -> pl.DataFrame:
-    """`convert(cells as text)`, worked out once for each distinct row: ids and times repeat."""
-    distinct = cells.unique()
-    converted = convert(distinct.cast(pl.String).fill_null(""))
-    joined = cells.join(
-        distinct.hstack(converted), on=cells.columns, nulls_equal=True, maintain_order="left"
-    )
-    return joined.select(converted.columns)

@@ -27,6 +27,10 @@ class Column:
         return str(self.index)
 
     @property
+    def label(self) -> str:
+        return self.heading or f"column {self.index + 1}"
+
+    @property
     def meaning(self) -> Meaning:
         return meaning(self.heading)
 
@@ -50,7 +54,7 @@ class Header:
 
     def is_aside(self, row: tuple[str, ...], line: int) -> bool:
         """Whether a row with no date holds totals, or the headings again as in joined files."""
-        cells = [cell.strip("\N{ZERO WIDTH NO-BREAK SPACE} ") for cell in row]
+        cells = [cell.replace("\xa0", " ").strip("\N{ZERO WIDTH NO-BREAK SPACE} ") for cell in row]
         if any(cells == written[: len(cells)] for written in self.written + self.preamble):
             return True
         words = [meaning(cell) for cell in cells if cell and not is_number(cell)]
@@ -95,9 +99,8 @@ def find_header(grid: Grid) -> Header | None:
         for r, at in enumerate(dated)
         if at is not None and any(is_number(cell) for i, cell in enumerate(rows[r]) if i != at)
     }
-    bare = _bare_dates(rows, dated)
-    if len(bare) > len(data):
-        data = bare
+    if len(data) < len(rows) / 2:
+        data = max(data, _bare_dates(rows, dated), key=len)
     if not data:  # perhaps the first values are all blank
         data = {r: at for r, at in enumerate(dated) if at is not None and len(rows[r]) > 1}
     if not data:
@@ -121,7 +124,12 @@ def _bare_dates(rows: list[list[str]], dated: list[int | None]) -> dict[int, int
     """Rows with a plain number for a date, which only a heading can tell from any other number."""
     for r, row in enumerate(rows[:-1]):
         for at, cell in enumerate(row[:_DATE_COLUMNS]):
-            if dated[r] is None and any(row[1:]) and is_time_heading(meaning(cell)):
+            if (
+                dated[r] is None
+                and any(row[1:])
+                and not is_number(cell)
+                and is_time_heading(meaning(cell))
+            ):
                 below = [i for i in range(r + 1, len(rows)) if any(rows[i])]
                 found = [i for i in below if _BARE_DATE.fullmatch(rows[i][at])]
                 if len(found) > len(below) / 2 and found[0] <= below[0] + 2:

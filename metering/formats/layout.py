@@ -60,7 +60,9 @@ def find_layout(header: Header, options: Options) -> Layout:
             layout.qualities.append(column)
         elif role := label_role(column, free):
             layout.labels[column] = role
-        elif column.holds in ("number", "") and column.heading and not identifies(column):
+        elif column.meaning.unit or (
+            column.holds in ("number", "") and column.heading and not identifies(column)
+        ):
             numeric.append(column)
     if layout.clock.slots:
         days = [column for column in header.columns if column.index in layout.clock.slots]

@@ -26,6 +26,12 @@ class Kind:
     register: str = ""
     unit: str = "kWh"
     part: str = ""  # the heading of a column that is added to others
+    derived: bool = False  # a net or a total
+
+    @property
+    def rank(self) -> int:
+        """Of several values for one meter, direction and time, only the lowest ranked count."""
+        return 2 * (self.unit in POWER_UNITS) + self.derived
 
 
 @dataclass(frozen=True)

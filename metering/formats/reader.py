@@ -29,7 +29,7 @@ def read_file(
 
     `zone` is that of times that give none. Large files are unpacked and sorted under `scratch`.
     """
-    with TemporaryDirectory(dir=scratch) as folder, naming(source.name):
+    with TemporaryDirectory(prefix="scratch-", dir=scratch) as folder, naming(source.name):
         for file in unpack(source, Path(folder)):
             with TemporaryDirectory(dir=folder) as own, naming(file.name):
                 if file.kind == "text" and is_xml(file):

@@ -4,6 +4,7 @@ import re
 
 from metering.formats.clocks import Clock
 from metering.formats.header import Column
+from metering.formats.options import AmbiguousError, listed, quoted
 from metering.formats.vocabulary import meaning, says_estimated
 
 QUANTITY = ("value", "import", "consumption", "export", "generation", "net", "cumulative", "total")
@@ -51,7 +52,11 @@ def find_meter_column(columns: list[Column], clock: Clock) -> Column | None:
         if column.holds == "text" and not column.meaning.tags and not label_role(column, columns):
             rows = set(zip(stamps, column.cells, strict=False))
             if len(rows) > 1.5 * len(set(stamps)) and clock.number is None:
-                return column
+                names = set(column.cells)
+                if len(names) > 2 or any(re.search(r"\d", name) for name in names):
+                    return column
+                problem = f"{listed(sorted(names))} under {quoted(column.label)}"
+                raise AmbiguousError(meter_column=f"{problem} may be meters or directions.")
     return None
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from metering.formats import stamps
+from metering.formats.batching import per_distinct
 from metering.formats.clocks import minutes_in
-from metering.formats.grids import per_distinct
 from metering.formats.header import Column
 from metering.formats.layout import Layout
 from metering.formats.numbers import parse_numbers
@@ -32,6 +32,8 @@ class RowReader:
     left_out: int = 0  # rows of totals, or of other quantities
 
     def read(self, batch: pl.DataFrame) -> None:
+        if batch.is_empty():
+            return
         values = self.layout.values
         rows = self._times(batch).with_columns(line=batch["line"])
         parsed = [
@@ -146,7 +148,7 @@ class RowReader:
         return codes
 
     def _kind(self, value: Value, labels: list[tuple[str, str]]) -> int:
-        channel, unit, registers = "", value.unit, []
+        channel, unit, registers, derived = "", value.unit, [], False
         for role, cell in sorted(labels):  # so a channel column has the first word on direction
             found = meaning(cell := cell.strip())
             if fold(cell) in BLANKS:
@@ -159,6 +161,7 @@ class RowReader:
             if role == "channel" and not signed:
                 return _UNKNOWN
             channel, unit = channel or signed, found.unit or unit
+            derived |= found.has("net", "total")
             if signed or role == "type":
                 registers.append(found.tariff if signed or self._tariffs_split else "")
             elif role == "register":
@@ -170,6 +173,7 @@ class RowReader:
             register,
             unit or self.options.unit,
             value.part,
+            derived,
         )
         return self.into.kinds.code(kind)
 

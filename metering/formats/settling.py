@@ -134,7 +134,8 @@ def settle_unit(layout: Layout, settler: Settler) -> str:
     if not bare or any(labelled):
         return settler.options.unit or (min(stated) if len(stated) == 1 else "")
     if not stated and len(above := _preamble_units(layout)) == 1:
-        return settler.options.unit or above.pop()
+        unit = above.pop()
+        return settler.stated("unit", unit, f"The file gives its unit as {unit}")
     return settler.open("unit", f"The file does not give the unit of {listed(bare, 3)}.", "kWh")
 
 

@@ -1,6 +1,7 @@
 """From a path to plain files: unpacks archives within limits, and tells the kinds of file apart."""
 
 import gzip
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ from metering.formats.options import FormatError
 MIB = 2**20
 MAX_FILE_BYTES = 16_384 * MIB
 MAX_DOCUMENT_BYTES = 512 * MIB  # of XML, and of a workbook once unpacked
-MAX_MEMBERS = 10_000
+MAX_MEMBERS, MAX_SHEET_CELLS = 10_000, 30_000_000
 # Meter data shrinks 5 to 40 times. Small files of zeros shrink more, hence the allowance.
 MAX_EXPANSION, EXPANSION_ALLOWANCE = 200, 128 * MIB
 
@@ -63,6 +64,7 @@ class Source:
             with _unpacking(), zipfile.ZipFile(self.path) as archive:
                 if {"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & {*archive.namelist()}:
                     _check_size(sum(m.file_size for m in archive.infolist()), MAX_DOCUMENT_BYTES)
+                    _check_sheets(archive)
                     return "workbook"
         return kind
 
@@ -150,6 +152,21 @@ def _data_members(archive: zipfile.ZipFile, limit: int) -> list[zipfile.ZipInfo]
         raise FormatError("The archive has a password. Unpack it first.")
     _check_size(sum(member.file_size for member in members), limit)
     return sorted(members, key=lambda member: member.filename)
+
+
+def _check_sheets(workbook: zipfile.ZipFile) -> None:
+    """A sheet is loaded as a full rectangle, however few of its cells are filled."""
+    for name in workbook.namelist():
+        if name.startswith("xl/worksheets/"):
+            sheet = workbook.read(name)
+            far = {*re.findall(rb'<c r="([A-Z]{2,3})\d+"[^>/]*>', sheet)}
+            if far and (rows := re.findall(rb'<c r="[A-Z]+(\d+)"[^>/]*>', sheet)):
+                widths = (sum((c - 64) * 26**i for i, c in enumerate(f[::-1])) for f in far)
+                if max(widths) * max(map(int, rows)) > MAX_SHEET_CELLS:
+                    raise FormatError(
+                        f"A sheet spans over {MAX_SHEET_CELLS:,} cells. Clear any stray cell "
+                        "far from the table, or save the sheet as CSV."
+                    )
 
 
 def _check_size(size: int, limit: int) -> None:

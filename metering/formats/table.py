@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from metering.formats import registers, timing
+from metering.formats.batching import ahead
 from metering.formats.clocks import SLOT_MINUTES, zone_for
 from metering.formats.describe import describe
 from metering.formats.grids import Grid, grids
@@ -41,6 +42,8 @@ def find_table(source: Source, options: Options) -> tuple[Grid, Header]:
             continue
         if header := find_header(grid):
             found.append((grid, header))
+            if grid.separator:
+                break
     if source.kind == "workbook":
         if options.sheet and options.sheet not in sheets:
             raise FormatError(f"No sheet is named {quoted(options.sheet)}, only {listed(sheets)}.")
@@ -92,7 +95,7 @@ class Table(Parsed):
             channel=options.channel or preamble_channel(layout),
         )
         self.reader = RowReader(layout, self.options, self)
-        for batch, done in self.grid.batches(header.skip, len(header.columns)):
+        for batch, done in ahead(self.grid.batches(header.skip, len(header.columns))):
             self.reader.read(batch)
             progress(done)
         self.step = 0  # the usual interval, in seconds
@@ -189,7 +192,7 @@ class Table(Parsed):
 
     def _survey_edge(self, rows: pl.DataFrame) -> None:
         settler, clock = self.settler, self.layout.clock
-        headings = listed([column.heading for column in clock.stamp])
+        headings = listed([column.label for column in clock.stamp])
         if "until" in rows:
             return
         if self.edge:
@@ -227,6 +230,8 @@ class Table(Parsed):
             rows = rows.filter(pl.col("kind").is_in(self.filled or [0]))  # drops an empty column
         if rows.is_empty():
             return rows.with_columns(start=0, seconds=0)
+        if self.has_derived:
+            rows = self._without_derived(rows)
         if clock.slots or clock.number:
             if clock.number:
                 rows = rows.with_columns(pl.col("slot") - self.first_slot)
@@ -240,6 +245,27 @@ class Table(Parsed):
             per_unit = np.array([UNITS[kind.unit] for kind in kinds])
             rows = registers.to_intervals(rows, per_unit, self)
         return self._add_parts(rows) if any(kind.part for kind in kinds) else rows
+
+    @property
+    def has_derived(self) -> bool:
+        """Whether some labels may repeat others' energy: as power, as a net, or as a total."""
+        ranks = {(kind.channel, kind.rank) for kind in self.kinds.keys}
+        return bool(self.layout.labels) and len(ranks) > len({channel for channel, _ in ranks})
+
+    def _without_derived(self, rows: pl.DataFrame) -> pl.DataFrame:
+        rank, channel = (
+            pl.lit(pl.Series([getattr(kind, name) for kind in self.kinds.keys])[rows["kind"]])
+            for name in ("rank", "channel")
+        )
+        time = [name for name in ("wall", "slot") if name in rows]
+        best = (
+            pl.col("rank")
+            .filter(pl.col("value").is_not_nan())
+            .min()
+            .over("meter", "channel", *time)
+        )
+        ranked = rows.with_columns(rank=rank, channel=channel)
+        return ranked.filter((pl.col("rank") <= best).fill_null(True)).drop("rank", "channel")
 
     def _place_stamps(self, rows: pl.DataFrame) -> pl.DataFrame:
         wall = timing.to_minute(rows["wall"].to_numpy())

@@ -48,18 +48,17 @@ def infer_seconds(series: np.ndarray, wall: np.ndarray, usual: int, edge: str) -
     fresh = np.r_[True, gaps != 0]
     series, gaps = series[fresh], gaps[gaps != 0]
     gaps = np.r_[-1, gaps] if edge == "end" else np.r_[gaps, -1]
-    runs = np.diff(group_bounds(gaps))
-    steady = (np.repeat(runs, runs) >= STEADY_RUN) & (gaps > 0)
+    bounds = np.union1d(group_bounds(gaps), group_bounds(series))
+    heads, counts = bounds[:-1], np.diff(bounds)
+    runs = pl.DataFrame({"series": series[heads], "gap": gaps[heads], "count": counts})
 
-    known = pl.when("steady").then("gap")
-    gap = pl.col("gap").filter(pl.col("gap") > 0)
-    nearest = pl.min_horizontal(known.forward_fill(), known.backward_fill()).over("series")
-    shortest = gap.min().over("series")
-    sparse = pl.when((shortest % usual != 0) & (gap.len().over("series") > 0)).then(shortest)
-    frame = pl.DataFrame({"series": series, "gap": gaps, "steady": steady})
-    lengths = frame.select(pl.coalesce(nearest, sparse, usual)).to_series().to_numpy()
+    steady = pl.when(pl.col("count") >= STEADY_RUN).then("gap")
+    nearest = pl.min_horizontal(steady.forward_fill(), steady.backward_fill()).over("series")
+    shortest = pl.col("gap").filter(pl.col("gap") > 0).min().over("series")
+    sparse = pl.when(shortest % usual != 0).then(shortest)
+    lengths = runs.select(pl.coalesce(nearest, sparse, usual)).to_series().to_numpy()
     seconds = np.empty(len(wall), np.int64)
-    seconds[order] = lengths[np.cumsum(fresh) - 1]
+    seconds[order] = np.repeat(lengths, counts)[np.cumsum(fresh) - 1]
     return seconds
 
 
@@ -102,10 +101,9 @@ def starts_from_ends(
     starts = ends - seconds
     if "offset" in rows or not len(clock_changes(zone)[0]):
         return starts, skipped
-    series, near = (
-        series_of(rows),
-        to_wall(ends + 7200, zone) - to_wall(ends - 7200, zone) != 14_400,
-    )
+    changes = clock_changes(zone)[0]
+    series = series_of(rows)
+    near = np.searchsorted(changes, ends - 7200) < np.searchsorted(changes, ends + 7200)
 
     def clashes(found: tuple[np.ndarray, np.ndarray]) -> int:
         places = pl.DataFrame({"series": series[near], "start": found[0][near]})

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from django.conf import settings
 
+from metering.formats.batching import ahead
 from metering.formats.options import FormatError, Options
 from metering.formats.parsed import Chunk, Parsed
 from metering.formats.reader import naming, read_file
@@ -18,7 +19,7 @@ from metering.importing.receipt import OUTRANKED, Receipt
 from metering.localtime import DAY, local_dates, to_date
 from metering.models import ImportSettings, Stream
 from metering.readings import CHANNELS, Readings
-from metering.validation import validate
+from metering.validation import CONFLICT, validate
 
 SHOWN_REJECTS = 20
 
@@ -57,7 +58,10 @@ class Ledger:
             def step(doing: str, half: int, number: int = number) -> Callable[[float], None]:
                 return lambda done: report(doing, (number + (half + done) / 2) / len(sources))
 
-            reading, storing = step(f"Reading {source.name}", 0), step(f"Checking {source.name}", 1)
+            reading, storing = (
+                step(f"Reading {source.name}", 0),
+                step(f"Working through {source.name}", 1),
+            )
             reading(0)
             zone, scratch = self.stream.zone, settings.UPLOAD_DIR
             for file in read_file(source, options, zone, remembered, scratch, reading):
@@ -132,6 +136,11 @@ class Ledger:
                 more = f" and {len(names) - 1:,} more files" if len(names) > 1 else ""
                 receipt.interpretation.append(f"{names[0]}{more}:")
             receipt.interpretation += notes
+        if receipt.rejected > receipt.read / 2 and receipt.rejected_lines[0]["reason"] == CONFLICT:
+            receipt.warnings.append(
+                "Most values share a meter and a time. If the file holds several meters, "
+                "name their column with --meter-column."
+            )
         if self._span:
             days = local_dates(np.array(self._span), self.stream.zone)
             receipt.first_day, receipt.last_day = (to_date(day).isoformat() for day in days)
@@ -161,7 +170,7 @@ class Ledger:
 
 def _chunks(file: Parsed) -> Iterator[Chunk]:
     with naming(file.name):
-        yield from file.chunks()
+        yield from ahead(file.chunks())
 
 
 def _rejects(lines: np.ndarray, reason: str) -> pl.DataFrame:

@@ -37,6 +37,15 @@ class Receipt:
         """Whether nothing could be used. Estimates that came too late are no fault of the file."""
         return not self.usable and all(line["reason"] != OUTRANKED for line in self.rejected_lines)
 
+    @property
+    def energy(self) -> list[tuple[str, float]]:
+        kwh = {
+            "import": self.import_kwh,
+            "export": self.export_kwh,
+            "generation": self.generation_kwh,
+        }
+        return [(channel, total) for channel, total in kwh.items() if channel in self.readings]
+
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -45,8 +54,6 @@ class Receipt:
         return f"{self.read:,} values read = {parts}"
 
     def totals(self) -> str:
-        energy = ", ".join(
-            f"{channel} {getattr(self, f'{channel}_kwh'):,.3f} kWh" for channel in self.readings
-        )
+        energy = ", ".join(f"{channel} {kwh:,.3f} kWh" for channel, kwh in self.energy)
         meters = f"{self.meters:,} meter{'s' * (self.meters != 1)}"
         return f"{meters}, {self.first_day} to {self.last_day}: {energy}"

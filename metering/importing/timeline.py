@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby, pairwise
-from pathlib import Path
+from typing import IO
 
 import numpy as np
 
@@ -17,11 +17,11 @@ _ROW = np.dtype(
 
 
 class Timeline:
-    """Keeps the readings in `path`, so that memory does not grow with the file."""
+    """Keeps the readings in `scratch`, so that memory does not grow with the file."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, scratch: IO[bytes]) -> None:
         self.size = 0
-        self._path = path
+        self._scratch = scratch
         self._names: Codebook[SeriesName] = Codebook()
         self._parts: list[
             tuple[str, int, np.ndarray, np.ndarray]
@@ -31,8 +31,7 @@ class Timeline:
         codes = np.array([self._names.code(name) for name in readings.names])
         values = replace(readings.values, series=codes[readings.values.series])
         values = values[np.argsort(values.start, kind="stable")]
-        with self._path.open("ab") as out:
-            np.rec.fromarrays(list(vars(values).values()), dtype=_ROW).tofile(out)
+        self._scratch.write(np.rec.fromarrays(list(vars(values).values()), dtype=_ROW).tobytes())
         bounds = group_bounds(values.start)
         self._parts.append((file, self.size, values.start[bounds[:-1]], bounds))
         self.size += len(values)
@@ -58,4 +57,5 @@ class Timeline:
 
     def _read(self, place: int, times: np.ndarray, bounds: np.ndarray, window: tuple) -> np.ndarray:
         low, high = bounds[np.searchsorted(times, window)]
-        return np.fromfile(self._path, _ROW, high - low, offset=(place + low) * _ROW.itemsize)
+        self._scratch.seek((place + low) * _ROW.itemsize)
+        return np.frombuffer(self._scratch.read((high - low) * _ROW.itemsize), _ROW)

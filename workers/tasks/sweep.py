@@ -6,7 +6,7 @@ from django.db.models import Exists, OuterRef
 from metering import inbox
 from metering.models import ChangedDays, InboxFrame, Stream
 from workers import readiness
-from workers.tasks import analyses, live
+from workers.tasks import analyses, imports, live
 
 
 @shared_task
@@ -17,4 +17,5 @@ def sweep() -> None:
     for stream in Stream.objects.filter(Exists(frames) | Exists(changes)):
         live.nudge(stream.pk)
     analyses.sweep()
+    imports.sweep()
     inbox.forget_old_frames()

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
@@ -41,9 +41,9 @@ class Command(FileCommand):
         path = given["file"]
         with (
             self.reading(given, [path]) as (rejects, report),
-            NamedTemporaryFile(dir=settings.UPLOAD_DIR) as scratch,
+            TemporaryFile(dir=settings.UPLOAD_DIR) as scratch,
         ):
-            ledger, timeline = Ledger(self.stream, rejects), Timeline(Path(scratch.name))
+            ledger, timeline = Ledger(self.stream, rejects), Timeline(scratch)
             accepted = 0
             for part in ledger.parts(
                 [Source(path.name, path)],

@@ -209,3 +209,33 @@ def test_a_meter_may_change_its_interval_part_way():
     del times[100], times[7]
     read = Read(lines("start,kW", *(f"{time},2" for time in times)))
     assert read.kwh == [1] * 47 + [0.5] * 95
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ("a,{s},Usage,{i},kWh", "a,{s},Demand,7,kW"),
+        ("a,{s},Import,{i},kWh", "a,{s},Net,{net},kWh"),
+        ("a,{s},Peak,{half},kWh", "a,{s},Off-peak,{half},kWh", "a,{s},Total,{i},kWh"),
+    ],
+)
+def test_rows_that_repeat_the_energy_of_others_count_once(rows):
+    read = Read(render("meter,start,type,value,unit", *rows))
+    assert (sum(read.kwh), read.rejected) == (pytest.approx(sum(DAY_KWH)), [])
+
+
+def test_ids_under_an_unknown_heading_are_found_unless_they_could_be_directions():
+    assert Read(render("Sayac,start,kWh", "x1,{s},{i}", "x2,{s},{i}")).rows == expected(
+        "x1"
+    ) + expected("x2")
+    assert questions(render("Yon,start,kWh", "cekis,{s},{i}", "veris,{s},{x}")) == {"meter_column"}
+
+
+def test_a_fleets_first_rows_may_all_be_at_midnight():
+    rows = (
+        f"m{n},{time},30,{i + 1},1"
+        for i, time in enumerate(stamps("2025-05-20", 2, 30))
+        for n in range(400)
+    )
+    read = Read(lines("meter,start,interval,period,kWh", *rows))
+    assert {row[2:4] for row in read.rows} == {("2025-05-20 00:00", 30), ("2025-05-20 00:30", 30)}
