@@ -70,7 +70,7 @@ def claim_next() -> Iterator[Claim | None]:
                             attempts=F("attempts") + 1,
                         )
                         analysis.refresh_from_db()
-                yield analysis and Claim(analysis, side)
+                yield Claim(analysis, side) if analysis else None
             finally:
                 if connection.is_usable():  # it goes back to the pool, and must not keep the lock
                     side.execute("SELECT pg_advisory_unlock_all()")

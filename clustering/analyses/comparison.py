@@ -41,8 +41,8 @@ def compare(analysis: Analysis, days: Selection, engine: Engine, report: Report)
             for name, model in models.items():
                 batch = model.learn(blocks, median)
                 for when, ssq in (("before", batch.ssq_before), ("after", batch.ssq_after)):
-                    known = ssq is not None and batch.learned
-                    curves[name][when].append(ssq / batch.learned if known else None)
+                    mean = None if ssq is None or not batch.learned else ssq / batch.learned
+                    curves[name][when].append(mean)
     return {"clusters": k, "dates": dates, "profiles": sizes, "curves": curves}
 
 

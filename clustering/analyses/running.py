@@ -1,6 +1,7 @@
 """Running a claimed analysis, and recording how it ended."""
 
 import logging
+import time
 from dataclasses import asdict
 
 import numpy as np
@@ -25,6 +26,7 @@ _RESULT_FIELDS = (
     *("engine", "data_version", "fingerprint", "first_date", "last_date"),
     *("meters", "profiles", "sse", "result", "message"),
 )
+INBOX_SECONDS = 30
 _SELECTED = 0.1  # how much of the progress bar goes to finding the days
 
 
@@ -33,6 +35,7 @@ def run(claim: Claim, engine: Engine) -> None:
     analysis.engine = engine.name
     this = Analysis.objects.filter(pk=analysis.pk)
     try:
+        _wait_for_inbox(claim)
         if analysis.kind == Analysis.Kind.SHAPES:
             _find_shapes(claim, engine)
         else:
@@ -53,6 +56,16 @@ def run(claim: Claim, engine: Engine) -> None:
         log.exception("Analysis %s has failed", analysis.pk)
         cause = str(error).strip()[:500] or type(error).__name__
         this.end(Analysis.State.FAILED, f"The analysis stopped with an error: {cause}")
+
+
+def _wait_for_inbox(claim: Claim) -> None:
+    """Someone who sends readings and then starts an analysis expects them to be in it."""
+    frames = claim.analysis.stream.inbox.filter(error="")
+    newest = frames.order_by("-id").values_list("id", flat=True).first() or 0
+    deadline = time.monotonic() + INBOX_SECONDS
+    while frames.filter(id__lte=newest).exists() and time.monotonic() < deadline:
+        claim.report("Waiting for acknowledged readings to be merged", 0)
+        time.sleep(0.1)
 
 
 def _find_shapes(claim: Claim, engine: Engine) -> None:

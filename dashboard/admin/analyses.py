@@ -80,7 +80,7 @@ class AnalysisAdmin(admin.ModelAdmin):
             return super().response_add(request, obj, post_url_continue)
         return redirect(self.view_on_site(obj))
 
-    def view_on_site(self, obj: Analysis) -> str:  # type: ignore[override]
+    def view_on_site(self, obj: Analysis) -> str:
         return reverse("analysis", args=[obj.stream.name, obj.pk])
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:

@@ -19,7 +19,7 @@ class SetAsideFrameAdmin(admin.ModelAdmin):
     list_display = ["__str__", "values", "error"]
     list_filter = ["stream"]
     list_select_related = ["stream"]
-    fields = readonly_fields = ["stream", "values", "error"]
+    fields = readonly_fields = ("stream", "values", "error")
     actions = ["retry"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[InboxFrame]:

@@ -39,7 +39,7 @@ class StreamAdmin(admin.ModelAdmin):
             kwargs["widget"] = forms.Select(choices=[(zone, zone) for zone in zones])
         return super().formfield_for_dbfield(db_field, request, **kwargs)
 
-    def view_on_site(self, obj: Stream) -> str:  # type: ignore[override]
+    def view_on_site(self, obj: Stream) -> str:
         return reverse("live", args=[obj.name])
 
     @admin.display(ordering="totals__meters")

@@ -23,7 +23,7 @@ _STILL_HOLDS = """
 
 
 class LiveConsumer(StreamConsumer):
-    channel_layer_alias = None  # type: ignore[assignment]  # the feed listens, once for all
+    channel_layer_alias = None  # the feed listens, once for all
     relay: asyncio.Task[None] | None = None
     login: tuple[object, ...] = ()  # what let it in, for _STILL_HOLDS
 

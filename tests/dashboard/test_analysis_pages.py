@@ -62,8 +62,9 @@ def test_a_cells_meters_are_listed_and_exported_as_text(viewer):
     assert [name for name, _ in page["meters"]] == ["b"]
     assert [page[name] for name in ("stayed", "moved", "left", "arrived")] == [0, 1, 2, 1]
     evening, morning = (shape.name for shape in run.shapes.all())
-    assert export(before=1, after=2) == [["b", "1", evening, "1", "7", "2", morning, "1", "1"]]
-    assert export(before=0, after=2) == [["'=1+1", "", "no data", "", "0", "2", morning, "1", "1"]]
+    after = ["2", morning, "1.0", "1"]
+    assert export(before=1, after=2) == [["b", "1", evening, "1.0", "7", *after]]
+    assert export(before=0, after=2) == [["'=1+1", "", "no data", "", "0", *after]]
     assert export(before=2, after=1) == []
     assert len(export()) == page["total"] == 5
 

@@ -16,12 +16,13 @@ from clustering.models import Analysis
 from clustering.scope import Scope
 from clustering.shapes import ShapeSet
 from clustering.slices import normalise
+from gridclust.testing import wait_for
 from metering import inbox
 from metering.forget import forget_meter
 from metering.merge import merge
 from metering.simulation import Fleet
 from tests.analysing import NIGHT, analyse, days_of, on, small_fleet
-from tests.sending import EVENING, MORNING, new_stream, send
+from tests.sending import EVENING, MORNING, merge_inbox, new_stream, offer, send
 from workers.tasks.analyses import run_queued
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -158,6 +159,15 @@ def test_readings_sent_during_a_run_are_stored_at_once_and_stay_out_of_it():
     assert analysis.profiles == 21
     assert np.argmax(analysis.shapes.get(number=2).centre) == 6
     assert "on 7 dates" in changes_since(analysis)
+
+
+def test_readings_that_were_acknowledged_before_it_began_are_in_it():
+    offer(stream := small_fleet(), *days_of("late", NIGHT))
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(elsewhere, lambda: analyse(stream))
+        wait_for(Analysis.objects.filter(step__startswith="Waiting").exists, 10)
+        merge_inbox(stream)
+    assert running.result().profiles == 22
 
 
 def test_a_worker_learns_of_a_cancellation_when_it_next_reports():
