@@ -35,8 +35,9 @@ def mini_batch(k: int, random_state: int = 0) -> MiniBatchKMeans:
 class RiverStream:
     """River's CluStream, with a macro step after each batch."""
 
-    def __init__(self, k: int, random_state: int = 0, **options: float) -> None:
-        self.model = CluStream(k, 150, time_gap=BATCH, seed=random_state, **options)
+    def __init__(self, k: int, random_state: int = 0) -> None:
+        # Its default seeds lie mostly outside [0, 1], which makes its SSQ far worse.
+        self.model = CluStream(k, 150, time_gap=BATCH, seed=random_state, mu=0.5, sigma=0.1)
 
     def partial_fit(self, points: np.ndarray) -> None:
         for point in points.tolist():

@@ -51,8 +51,7 @@ def against_river() -> None:
     batches = stream.batches[:-1]  # River finds shapes only at the end of a whole batch.
     models = {
         "DACluStream": DACluStream(stream.k, 150),
-        "river CluStream, default options": RiverStream(stream.k),
-        "river CluStream, seeds within the data": RiverStream(stream.k, mu=0.5, sigma=0.1),
+        "river CluStream": RiverStream(stream.k),
     }
     scores = {name: follow(model, batches).same_batch.mean() for name, model in models.items()}
     table(
@@ -62,24 +61,37 @@ def against_river() -> None:
     )
 
 
+def _following_week(points: np.ndarray, days: np.ndarray, end: float) -> list[float]:
+    """SSQ for each batch size; then for exact k-means on the faded profiles, from three seeds."""
+    stop, after = np.searchsorted(days, [end, end + 7])
+    learned, shapes = np.arange(max(stop - 31_000, 0), stop), []
+    for size in (30, 3000, 30_000):
+        model = DACluStream(10, half_life=HALF_LIFE_DAYS)
+        for batch in data.in_batches(learned, size):
+            model.partial_fit(points[batch], days[batch])
+        shapes.append(model.cluster_centers_)
+    recent = learned[days[learned] > end - 6 * HALF_LIFE_DAYS]
+    weights = 2 ** ((days[recent] - end) / HALF_LIFE_DAYS)
+    for seed in SEEDS:
+        exact = KMeans(10, n_init=3, random_state=seed).fit(points[recent], sample_weight=weights)
+        shapes.append(exact.cluster_centers_)
+    return [ssq(points[stop:after], centres) for centres in shapes]
+
+
 def batch_sizes(folder: Path) -> None:
     rows = []
     for name, file in DATED.items():
         points, days = data.profiles(folder, file)
-        # Three end dates, each with up to 60,000 profiles before it and a week after.
-        for end in np.quantile(days, [0.4, 0.6, 0.85], method="lower"):
-            stop, after = np.searchsorted(days, [end, end + 7])
-            learned, scores = np.arange(max(stop - 60_000, 0), stop), []
-            for size in (30, 3000, 30_000):
-                model = DACluStream(10, half_life=HALF_LIFE_DAYS)
-                for batch in data.in_batches(learned, size):
-                    model.partial_fit(points[batch], days[batch])
-                scores.append(ssq(points[stop:after], model.cluster_centers_))
-            spread = f"{max(scores) / min(scores) - 1:.1%}"
-            until = np.datetime64(int(end), "D")
-            rows.append([name, until, *(f"{score:.3f}" for score in scores), spread])
-    header = ["Profiles", "Learned until", "Batches of 30", "3,000", "30,000", "Spread"]
-    table("SSQ on the following week, by batch size", header, rows)
+        ends = np.quantile(days, np.linspace(0.3, 0.85, 8), method="lower")
+        scores = np.array([_following_week(points, days, end) for end in ends])
+        totals = scores[:, :3].sum(axis=0)
+        row = [name, *(f"{total:.2f}" for total in totals), f"{np.ptp(totals) / totals.min():.1%}"]
+        for part in (scores[:, :3], scores[:, 3:]):
+            spreads = np.ptp(part, axis=1) / part.min(axis=1)
+            row.append(f"{np.median(spreads):.1%}, {spreads.max():.1%}")
+        rows.append(row)
+    header = ["Profiles", "Batches of 30", "3,000", "30,000", "Spread", "One week: median, worst"]
+    table("SSQ on the following week, over 8 dates", [*header, "The same for exact k-means"], rows)
 
 
 def steady_ids(folder: Path) -> None:

@@ -92,6 +92,15 @@ def spread_reach(summary: Summary, slot: int) -> float:
     return max(reach, ROUNDING * summary.means[slot, 0] ** 2)
 
 
+@helper
+def usual_reach(summary: Summary, size: int) -> float:
+    scatter = mass = 0.0
+    for slot in range(size):
+        scatter += summary.table[SCATTER, slot]
+        mass += summary.table[MASS, slot]
+    return RADIUS_FACTOR**2 * scatter / mass
+
+
 @kernel
 def absorb(
     means: np.ndarray,

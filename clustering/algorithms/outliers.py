@@ -25,6 +25,9 @@ from .search import squared_distance
 SPLITS = 4  # At most, per batch
 # A merge may cost this share of what the split gains. Below 1, so that a split is not undone.
 SPLIT_PRICE = 0.75
+# A lone point's radius is its neighbour's distance. Far from everything, it would then swallow
+# several new kinds of point at once; so it is held to this many times the usual radius.
+LONE_RADII = 3.0
 
 
 @helper
@@ -39,7 +42,7 @@ def _refresh(summary: Summary, pairs: Pairs, slot: int, by_ward: bool) -> None:
 
 
 @helper
-def _reach(summary: Summary, pairs: Pairs, slot: int, size: int) -> float:
+def _reach(summary: Summary, pairs: Pairs, slot: int, size: int, lone: float) -> float:
     """The squared radius: twice the RMS deviation, or for one point its neighbour's distance."""
     means, table = summary.means, summary.table
     if table[COUNT, slot] > 1:
@@ -48,7 +51,7 @@ def _reach(summary: Summary, pairs: Pairs, slot: int, size: int) -> float:
     neighbour = lowest(pairs, pairs.gaps, size)
     if pairs.gaps[neighbour] == np.inf:
         return 0.0
-    return squared_distance(means, slot, means, neighbour)
+    return min(squared_distance(means, slot, means, neighbour), lone)
 
 
 @helper
@@ -141,6 +144,7 @@ def settle(
         old[slot] = np.inf
     for slot in range(size):
         append(pairs, slot, means, table[MASS, slot] if by_ward else 1.0)
+    lone = LONE_RADII**2 * micro.usual_reach(summary, size) if by_ward else np.inf
     created = merged = deleted = 0
     for i in range(len(outliers)):
         new = free = size  # The outlier waits in the first free slot.
@@ -155,7 +159,8 @@ def settle(
 
         micro.found(summary, new, outliers, i, next_id + created)
         micro.take_in(summary, fresh, new, outliers, i, weights[i], 1.0, stamp)
-        table[REACH, new] = squared_distance(means, new, means, lowest(pairs, pairs.gaps, size))
+        gap = squared_distance(means, new, means, lowest(pairs, pairs.gaps, size))
+        table[REACH, new] = min(gap, lone)
         choose_partner(pairs, new, size + 1)
         created += 1
         if size >= target and deleted < len(stale):
@@ -183,6 +188,6 @@ def settle(
             break
         created, merged = created + 1, merged + 1
     for slot in range(size):
-        table[REACH, slot] = _reach(summary, pairs, slot, size)
+        table[REACH, slot] = _reach(summary, pairs, slot, size, lone)
     micro.post(summary, fresh, size, np.zeros(len(ledger)))
     return size, created, merged, deleted

@@ -70,16 +70,18 @@ def _resize(
     if len(centres) > k:
         ward(centres, masses, k)
         return centres[masses > 0], shapes.ids[masses > 0]
-    if len(centres):
-        new = add_seeds(points, weights, centres, k, np.random.default_rng(seed))[len(centres) :]
+    old, rng = len(centres), np.random.default_rng(seed)
+    if not old:
+        centres = kmeans(points, weights, k, seed, FIRST_STARTS)
+    while True:
+        centres = add_seeds(points, weights, centres, k, rng)
         # A shape that would lose all its points to new ones becomes the nearest of them.
-        used = label(points, np.concatenate([centres, new]))[0]
-        for idle in np.setdiff1d(np.arange(len(centres)), used)[: len(new)]:
-            heir = label(centres[idle, None], new)[0][0]
-            centres[idle], new = new[heir], np.delete(new, heir, axis=0)
-    else:
-        new = kmeans(points, weights, k, seed, FIRST_STARTS)
-    return np.concatenate([centres, new]), np.pad(shapes.ids, (0, len(new)))
+        idle = np.setdiff1d(np.arange(old), label(points, centres)[0])
+        if not len(idle) or len(centres) == old:
+            return centres, np.pad(shapes.ids, (0, len(centres) - old))
+        heir = old + label(centres[idle[:1]], centres[old:])[0][0]
+        centres[idle[0]] = centres[heir]
+        centres = np.delete(centres, heir, axis=0)
 
 
 def redraw(

@@ -11,7 +11,7 @@ from . import passes
 from .blocks import Block, Blocks, LocalBlocks
 from .checks import as_points, as_times, require_finite
 from .clock import LATE_HALF_LIVES, OLDEST_HALF_LIVES, Clock, fade, in_steps
-from .kmeans import add_seeds, lloyd
+from .kmeans import add_seeds, improve
 from .micro import COUNT, DENSITY, REACH, SCATTER, Summary, absorb
 from .outliers import settle
 from .search import WEIGHT, label
@@ -19,7 +19,7 @@ from .shapes import Shapes, follow, redraw
 from .state import StreamState
 
 START_ROWS = 3000  # The paper's minInitPoints
-START_TOLERANCE = 1e-3
+START_PATIENCE, START_TOLERANCE = 2, 1e-2
 
 
 class BatchResult(NamedTuple):
@@ -175,7 +175,7 @@ class StreamModel(StreamState, ABC):
         weights = fade(times, self._clock.now, self.half_life)
         rng = np.random.default_rng(self.random_state)
         centres = add_seeds(points, weights, points[:0], self.n_micro_clusters, rng)
-        lloyd(points, weights, centres, np.zeros(len(points), np.int32), START_TOLERANCE)
+        improve(points, weights, centres, START_PATIENCE, 0.1, 0.0, START_TOLERANCE, 0)
         return centres
 
     def _advance(self, blocks: Blocks, median: float | None, shapes: np.ndarray | None) -> _Update:
