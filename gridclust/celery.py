@@ -28,7 +28,7 @@ app.conf.update(
     worker_concurrency=1,
     worker_prefetch_multiplier=1,
     worker_enable_remote_control=False,
-    worker_cancel_long_running_tasks_on_connection_loss=False,
+    worker_cancel_long_running_tasks_on_connection_loss=True,  # Or it logs a warning.
     beat_scheduler="celery.beat:Scheduler",  # Keeps no file.
     beat_schedule={
         "sweep": {

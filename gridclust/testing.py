@@ -23,6 +23,7 @@ import psutil
 
 from gridclust.home import Home
 from gridclust.stack.ports import LOOPBACK, free_port
+from gridclust.stack.service import stop_with_parent
 from gridclust.stack.supervisor import read_children
 
 T = TypeVar("T")
@@ -82,6 +83,7 @@ class Stack:
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
+                preexec_fn=stop_with_parent(signal.SIGTERM),
             )
         try:
             wait_for(lambda: self.process.poll() is not None or "Ctrl-C" in self.output, 600)

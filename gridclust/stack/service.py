@@ -46,7 +46,7 @@ class Service:
                     stdout=log,
                     stderr=log,
                     start_new_session=True,  # Ctrl-C reaches only `up`, which stops them in order.
-                    preexec_fn=_stop_with_parent(self.stop_signal),
+                    preexec_fn=stop_with_parent(self.stop_signal),
                     **self.popen_options,
                 )
         except OSError as error:
@@ -80,8 +80,8 @@ class Service:
                 os.truncate(self.log, 0)
 
 
-def _stop_with_parent(stop_signal: int) -> Callable[[], None] | None:
-    """Have Linux stop the child even if `up` is killed. Elsewhere the next start does it."""
+def stop_with_parent(stop_signal: int) -> Callable[[], None] | None:
+    """Have Linux stop the child even if its parent is killed. Elsewhere the next start does."""
     if sys.platform != "linux":
         return None
     prctl = ctypes.CDLL(None).prctl
