@@ -37,6 +37,8 @@ def meter(page: Page) -> HttpResponse:
     stored = meter_days(page.stream, found.number).summary
     dates, shapes = stored["date"], order.shape_set.shapes
     in_span = dates[np.isin(dates, key_dates(order.scope.keys(page.stream)))]
+    if (meters := order.scope.meters(page.stream)) is not None and found.number not in meters:
+        in_span = dates[:0]
     drawn = _dates_to_draw(dates, in_span, given["year"], given["mark"])
     days = MeterDays.read(order.shape_set, found.number, np.union1d(in_span, drawn))
     span, year = days.on(in_span), days.on(drawn)

@@ -6,8 +6,9 @@ import re
 
 import pytest
 
+from clustering.scope import Scope
 from clustering.statistics import reports
-from tests.analysing import NIGHT, days_of, on, small_fleet
+from tests.analysing import NIGHT, analyse, days_of, on, small_fleet
 from tests.reporting import give_shapes
 from tests.sending import EVENING, MORNING, new_stream, reading, send
 
@@ -104,6 +105,19 @@ def test_a_long_history_is_drawn_a_year_at_a_time(viewer, stream):
     assert drawn("&year=2021") == ["2021-01-01", "2021-12-31"]
     assert drawn("&mark=2020-02-01") == ["2020-01-01", "2020-12-31"]
     assert "No readings in that year" in words(visit(viewer, stream, "meter/?id=old&year=1999"))
+
+
+@pytest.mark.django_db(transaction=True)
+def test_an_analysis_has_the_same_pages_over_its_own_scope(viewer, stream):
+    stream.attributes.create(meter="b", values={"items": "yes"})
+    analysis = analyse(stream, 1, Scope(months=(1,), attributes={"items": ("yes",)}), name="Mine")
+    span = "27 Jan 2025 to 31 Jan 2025, in Jan, where items is yes, scored against Mine"
+    for path in ("shapes/?", "shapes/1/?", "meters/?", "meter/?id=b&", "exceptions/?"):
+        page = visit(viewer, stream, f"{path}analysis={analysis.pk}")
+        assert span in words(page)
+        assert f'/meters/?analysis={analysis.pk}"' in page.text
+    outsider = visit(viewer, stream, f"meter/?id=a&analysis={analysis.pk}")
+    assert "no days in the chosen span" in words(outsider)
 
 
 def test_searching_for_part_of_an_id_lists_the_matches(viewer, stream):
