@@ -143,7 +143,7 @@ def main() -> None:
         previous = "warm"
         for number, (name, write, count) in enumerate(cases):
             write(path, count)
-            stack.wait_until_idle(previous)  # learning the last file would slow this one
+            stack.wait_until_idle(previous, 300)  # learning the last file would slow this one
             readings, seconds, peak = timed_import(stack, previous := f"case{number}", path)
             print(
                 f"| {name} | {path.stat().st_size / 1e6:,.0f} | {readings:,} | {seconds:.1f} "

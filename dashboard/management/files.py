@@ -71,7 +71,8 @@ class FileCommand(StreamCommand):
 
     def file_options(self, given: dict[str, Any]) -> Options:
         chosen = {field.name: given[field.name] for field in fields(Options) if given[field.name]}
-        return Options(**chosen | {"columns": tuple(given["columns"] or ())})
+        chosen["columns"] = tuple(given["columns"] or ())
+        return Options(**chosen)
 
     @contextmanager
     def reading(

@@ -57,6 +57,8 @@ def find_clock(header: Header, stamp_option: str) -> Clock:
             elif zone_named(column.cells[0]) or re.fullmatch(r"[A-Z]{3,4}", column.cells[0]):
                 clock.stamp.append(column)
         elif _holds_lengths(column):
+            if clock.number and 0 in map(minutes_in, column.cells):
+                raise FormatError("Hours and minutes have a column each. Join them into one time.")
             clock.length = column
     if not clock.zone:
         clock.zone = _stated_zone(clock.stamp, header)
@@ -93,6 +95,8 @@ def _stamps(columns: list[Column]) -> Clock:
     times = times or [c for c in columns if c.holds == "clock" and not c.meaning.has("zone")]
     times += [c for c in columns if not _holds_dates(c) and _holds_bare_times(c)]
     dates = sorted(filter(_holds_dates, columns), key=preference)
+    if not times and any(len(set(c.cells)) > 3 and not _dates_only([c]) for c in dates):
+        dates = [c for c in dates if len(set(c.cells)) > 1]  # the others are the report's own
     if not dates:
         return Clock(_calendar_columns(columns) + times[:1])
 
@@ -161,6 +165,8 @@ def _holds_lengths(column: Column) -> bool:
     found = column.meaning
     if not found.has("duration", "minutes", "seconds") or found.unit or found.has("value"):
         return False
+    if found.unknown and not found.has("duration"):
+        return False  # "Min V"
     lengths = [minutes_in(cell, column.heading) for cell in column.cells]
     if found.has("slot"):  # "Interval" may as well count them
         return set(lengths) <= {5, 10, 15, 30, 60, 1440} and not is_range(column.cells[0])
@@ -169,7 +175,8 @@ def _holds_lengths(column: Column) -> bool:
 
 def _day_columns(clock: Clock, columns: list[Column], stamp_option: str) -> None:
     """Recognise a row per day: headings that are times of day, or that number its intervals."""
-    timed, numbered = {}, defaultdict(dict)
+    timed: dict[int, int] = {}
+    numbered: dict[tuple[str, str], dict[int, int]] = defaultdict(dict)
     for column in columns:
         heading = re.sub(r"(?i)[ _(\[]*\b[km]?wh?(?![a-z])[ _)\]]*", "", column.heading)
         heading = re.sub(r"^[^\W\d]*[ _]?([012]\d)[_:]?([0-5][05])$", r"\1:\2", heading)
@@ -178,7 +185,11 @@ def _day_columns(clock: Clock, columns: list[Column], stamp_option: str) -> None
         elif match := re.fullmatch(r"(\D*)(\d{1,3})(\D*)", fold(column.heading)):
             numbered[match[1], match[3]][column.index] = int(match[2])
     if len(timed) >= 3:
-        ranges = any(re.search(r"\d ?[-–] ?\d?\d:", c.heading) for c in columns if c.index in timed)
+        ranges = any(
+            re.search(r"\d ?[-–] ?\d\d?(?::|$)", c.heading) and len(c.heading) < 19
+            for c in columns
+            if c.index in timed
+        )
         _timed_columns(clock, timed, "start" if ranges else "", stamp_option)
         return
     for (prefix, _), numbers in numbered.items():

@@ -33,6 +33,10 @@ def describe(table: "Table") -> list[str]:
         notes.append(
             f"Rows of totals, headings or other quantities left out: {table.reader.left_out:,}."
         )
+    if others := table.reader.labeller.left_out:
+        table.warnings.append(
+            f"Rows labelled {listed(sorted(others))} are not read as electricity."
+        )
     if recalled := table.settler.recalled:
         settings = ", ".join(
             f"{name.replace('_', ' ')} {value}" for name, value in recalled.items()
@@ -46,22 +50,25 @@ def _times(table: "Table") -> list[str]:
     stamp = " and ".join(quoted(column.label) for column in clock.stamp)
     if clock.slots:
         first = table.layout.header.columns[min(clock.slots, key=clock.slots.__getitem__)]
-        hour, minute = divmod(clock.slots[first.index] * table.step // 60 % 1440, 60)
+        hour, minute = divmod(clock.slots[first.index] * table.survey.step // 60 % 1440, 60)
         when = (
             f"Dates are under {stamp}; each of {len(clock.slots)} columns holds "
-            f"{table.step // 60} minutes, and {quoted(first.heading)} starts at "
+            f"{table.survey.step // 60} minutes, and {quoted(first.heading)} starts at "
             f"{hour:02}:{minute:02}."
         )
     elif clock.number:
         when = f"Dates are under {stamp}; {quoted(clock.number.heading)} numbers their intervals."
-    elif table.cumulative:
+    elif table.survey.cumulative:
         when = f"The register was read at the times under {stamp}."
     elif clock.end:
         end = " and ".join(quoted(column.heading) for column in clock.end)
         when = f"Intervals run from {stamp} to {end}."
     else:
-        when = f"Times under {stamp} mark the {table.edge or 'start'} of each interval{table.why}."
-    zone = "Times carry their own offset" if table.has_offsets else f"Times are in {table.zone}"
+        edge = table.survey.edge or "start"
+        when = f"Times under {stamp} mark the {edge} of each interval{table.survey.why}."
+    zone = (
+        "Times carry their own offset" if table.survey.has_offsets else f"Times are in {table.zone}"
+    )
     order = table.options.date_order
     return [when, zone + (f", and dates have the {order} first." if order else ".")]
 
@@ -71,7 +78,7 @@ def _values(table: "Table") -> list[str]:
     notes = []
     said = (meaning(cell) for column in layout.labels for cell in set(column.cells))
     several = len(table.kinds.keys) > len({(v.channel, v.unit, v.part) for v in layout.values})
-    if several or any(cell.unit or cell.channel != "import" for cell in said):
+    if several or any(cell.unit or cell.channel not in ("", "import") for cell in said):
         units = sorted({kind.unit for kind in table.kinds.keys})
         series = {f"{kind.channel} {kind.register}".strip(): 0 for kind in table.kinds.keys}
         headings = listed([column.heading for column in layout.labels])
@@ -90,7 +97,7 @@ def _values(table: "Table") -> list[str]:
         notes.append("Power is taken as the mean over its interval, and turned into energy.")
     if table.has_derived:
         notes.append("Power, nets and totals count only at times that have no plainer value.")
-    if table.cumulative:
+    if table.survey.cumulative:
         notes.append("The values are cumulative: each reading is the rise since the one before.")
     if options.decimal == "comma":
         notes.append("Numbers have a decimal comma.")

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
+from typing import TextIO
 
 import polars as pl
 
@@ -104,7 +105,7 @@ def _sheets(source: Source) -> Iterator[Grid]:
         raise FormatError(f"The workbook is damaged or has a password ({cause}).") from error
 
 
-def _rows(text: io.TextIOBase | Iterator[str], separator: str) -> Iterator[list[str]]:
+def _rows(text: TextIO, separator: str) -> Iterator[list[str]]:
     # An endless cell means the wrong separator, or an open quote that a batch will report.
     with suppress(csv.Error):
         yield from csv.reader(text, delimiter=separator, skipinitialspace=True)
@@ -132,7 +133,7 @@ def _delimited(source: Source, separator: str, description: str) -> Grid:
     return Grid(_padded(top), batches, description, separator)
 
 
-def _rest_of_row(file: io.TextIOWrapper, text: str, line: int) -> str:
+def _rest_of_row(file: TextIO, text: str, line: int) -> str:
     rest = file.readline(BATCH_CHARACTERS)
     if len(rest) == BATCH_CHARACTERS:
         raise FormatError(

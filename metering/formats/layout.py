@@ -23,7 +23,7 @@ class Layout:
     clock: Clock
     meter: Column | None = None
     values: list[Value] = field(default_factory=list)
-    labels: dict[Column, str] = field(default_factory=dict)  # channel, register, type or unit
+    labels: dict[Column, str] = field(default_factory=dict)  # see `label_role`
     qualities: list[Column] = field(default_factory=list)
 
     @property
@@ -33,10 +33,10 @@ class Layout:
         rest = (c for c in self.header.columns if c not in used and c.index not in timed)
         return [column.heading for column in rest if column.heading]
 
-    def quality_of(self, value: Value) -> Column | None:
+    def quality_of(self, value: Value) -> Column:
         """The next quality column to the right, or else the last one."""
         after = [column for column in self.qualities if column.index > value.column.index]
-        return next(iter(after or self.qualities[::-1]), None)
+        return after[0] if after else self.qualities[-1]
 
 
 def signature(header: Header) -> str:
@@ -59,7 +59,8 @@ def find_layout(header: Header, options: Options) -> Layout:
         if is_quality(column):
             layout.qualities.append(column)
         elif role := label_role(column, free):
-            layout.labels[column] = role
+            if role != "unit" or role not in layout.labels.values():
+                layout.labels[column] = role
         elif column.meaning.unit or (
             column.holds in ("number", "") and column.heading and not identifies(column)
         ):

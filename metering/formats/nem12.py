@@ -110,6 +110,10 @@ class Nem12(Parsed):
         nmi, suffix, unit, minutes = record[1], record[4].upper(), record[7], int(record[8])
         self._channel = None
         if not (channel := CHANNELS.get(suffix[:1])):
+            if suffix not in self._left_out and unit.lower() in _UNITS:
+                self.warnings.append(
+                    f"Suffix {quoted(suffix)} is in {unit}, but only E and B are read."
+                )
             self._left_out.add(suffix)
         elif unit.lower() not in _UNITS:
             raise FormatError(

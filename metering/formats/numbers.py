@@ -41,8 +41,8 @@ def _written_with(mark: str) -> str:
 def decimal_evidence(cells: pl.Series) -> dict[str, str]:
     """A cell that fits only "point", one that fits only "comma", and one that "either" would
     read differently, as far as there are any."""
-    cells = _bare(cells.unique(maintain_order=True).drop_nulls(), "[km]?wh?")
-    cells = cells.filter(cells.str.contains(r"[.,]") & cells.str.contains(r"\d"))
+    cells = _bare(cells.filter(cells.str.contains("[.,]")).unique(maintain_order=True), "[km]?wh?")
+    cells = cells.filter(cells.str.contains(r"\d"))
     point, comma = (cells.str.contains(_written_with(mark)) for mark in _MARKS)
     masks = {"point": point & ~comma, "comma": comma & ~point, "either": point & comma}
     return {name: cells.filter(mask)[0] for name, mask in masks.items() if mask.any()}

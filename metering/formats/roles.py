@@ -10,12 +10,18 @@ from metering.formats.vocabulary import meaning, says_estimated
 QUANTITY = ("value", "import", "consumption", "export", "generation", "net", "cumulative", "total")
 
 
+def _holds_fractions(column: Column) -> bool:
+    return column.holds == "number" and any(re.search(r"[.,]\d*[1-9]0*$", c) for c in column.cells)
+
+
 def identifies(column: Column) -> bool:
     """Whether the heading names an id. "Meter 12" and "Meter reading" name values."""
     found = column.meaning
-    if found.unit or found.has(*QUANTITY, "type", "quality", "other", "date", "time", "zone"):
+    if found.unit or found.has(
+        *QUANTITY, "type", "plan", "quality", "other", "date", "time", "zone"
+    ):
         return False
-    if column.holds == "number" and any(re.search(r"[.,]\d*[1-9]0*$", c) for c in column.cells):
+    if _holds_fractions(column):
         return False
     if any(word[-1].isdigit() for word in found.unknown) or re.search(
         r"[ _][A-Za-z]$", column.heading
@@ -62,6 +68,8 @@ def find_meter_column(columns: list[Column], clock: Clock) -> Column | None:
 
 def is_quality(column: Column) -> bool:
     found = column.meaning
+    if _holds_fractions(column):
+        return False
     if found.unit or found.channel or (found.has("other") and not found.has("quality")):
         return column.holds == "text" and found.has("quality")
     if found.has("quality") or (found.has("estimated") and not found.has("value")):
@@ -71,14 +79,22 @@ def is_quality(column: Column) -> bool:
 
 
 def label_role(column: Column, others: list[Column]) -> str:
+    """channel, register, type or unit; hint if the cells may only describe the customer."""
     found = column.meaning
+    if found.has("other"):
+        return ""
     if column.holds == "text":
         cells = [meaning(cell) for cell in set(column.cells[:50])]
         if found.has("unit") or all(cell.unit and len(cell.tags) == 1 for cell in cells):
             return "unit"
-        plain = any(cell.channel and not cell.unknown for cell in cells)
-        role = next((tag for tag in ("channel", "register", "type") if found.has(tag)), "")
-        return role or ("type" if plain and not found.has("id", "meter", "point", "owner") else "")
+        if role := next((tag for tag in ("channel", "register") if found.has(tag)), ""):
+            return role
+        if found.has("type") and not (
+            found.unknown or found.has("plan", "meter", "point", "owner")
+        ):
+            return "type"
+        plain = any(cell.channel and not cell.unknown for cell in cells) and not identifies(column)
+        return "hint" if plain or found.has("type", "plan") else ""
     if found.unit or found.channel or found.has("value") or not found.has("channel", "register"):
         return "unit" if found.has("unit") and not column.cells and not found.unit else ""
     # A numbered register, unless nothing else could hold the values.

@@ -11,17 +11,15 @@ from metering.formats import stamps
 from metering.formats.batching import per_distinct
 from metering.formats.clocks import minutes_in
 from metering.formats.header import Column
+from metering.formats.labels import LEFT_OUT, UNKNOWN, Labeller
 from metering.formats.layout import Layout
 from metering.formats.numbers import parse_numbers
-from metering.formats.options import FormatError, Options, quoted
-from metering.formats.parsed import Kind, Parsed
-from metering.formats.values import Value
-from metering.formats.vocabulary import BLANKS, fold, meaning, says_estimated, says_yes
+from metering.formats.options import Options, quoted
+from metering.formats.parsed import Parsed
+from metering.formats.vocabulary import says_estimated, says_yes
 
-MAX_KINDS = 10_000
 MAX_ASIDES = 20_000  # rows of totals or headings in a batch; any more are rejected
 ROUNDED_ID = re.compile(r"^\d[.,]\d+E\+\d\d$")
-_LEFT_OUT, _UNKNOWN = -1, -2  # in place of a kind
 
 
 @dataclass
@@ -30,6 +28,9 @@ class RowReader:
     options: Options  # with the date order, the decimal mark and a fallback meter and unit settled
     into: Parsed
     left_out: int = 0  # rows of totals, or of other quantities
+
+    def __post_init__(self) -> None:
+        self.labeller = Labeller(self.layout, self.options, self.into.kinds)
 
     def read(self, batch: pl.DataFrame) -> None:
         if batch.is_empty():
@@ -42,9 +43,9 @@ class RowReader:
         ]
         numbers = np.column_stack([column.to_numpy() for column, _ in parsed])
         unreadable = np.zeros(numbers.shape, bool)
-        for i, (_, bad) in enumerate(parsed):
-            unreadable[bad.to_numpy(), i] = True
-        meters, kinds = self._meters(batch), self._kinds(batch)
+        for i, (_, indexes) in enumerate(parsed):
+            unreadable[indexes.to_numpy(), i] = True
+        meters, kinds = self._meters(batch), self.labeller.kinds(batch)
 
         keep = np.ones(numbers.shape, bool)
         for bad, reason in self._row_faults(batch, rows, meters, kinds):
@@ -53,12 +54,12 @@ class RowReader:
                 keep[chosen] = False
                 counts = (~np.isnan(numbers[chosen]) | unreadable[chosen]).sum(axis=1)
                 self._reject_rows(batch[chosen], counts, reason)
-        keep &= kinds != _LEFT_OUT
-        self.left_out += int((kinds[:, 0] == _LEFT_OUT).sum())
-        for i in np.flatnonzero((unreadable & keep).any(axis=0)):
+        keep &= kinds != LEFT_OUT
+        self.left_out += int((kinds[:, 0] == LEFT_OUT).sum())
+        for i in np.flatnonzero((unreadable & keep).any(axis=0)).tolist():
             bad_rows, column = batch.filter(unreadable[:, i] & keep[:, i]), values[i].column
-            reason = f"{{}} under {quoted(column.heading)} is not a number"
-            self.into.reject(bad_rows["line"], _reasons(bad_rows, [column], reason))
+            text = f"{{}} under {quoted(column.heading)} is not a number"
+            self.into.reject(bad_rows["line"], _reasons(bad_rows, [column], text))
         keep &= ~unreadable
 
         if len(values) > 1:
@@ -123,68 +124,6 @@ class RowReader:
 
         return per_distinct(batch.select(column.name), encode).to_numpy()
 
-    def _kinds(self, batch: pl.DataFrame) -> np.ndarray:
-        """Codes, by row and by column."""
-        labels = self.layout.labels
-        by_heading = {(v.channel, v.unit, v.part): v for v in self.layout.values}
-        places = {key: i for i, key in enumerate(by_heading)}
-
-        def encode(cells: pl.DataFrame) -> pl.DataFrame:
-            if len(cells) > MAX_KINDS or len(self.into.kinds.keys) > MAX_KINDS:
-                raise FormatError(f"There are over {MAX_KINDS:,} different channels or registers.")
-            rows = [list(zip(labels.values(), row, strict=True)) for row in cells.rows()]
-            codes = {
-                f"kind{i}": [self._kind(value, row) for row in rows]
-                for i, value in enumerate(by_heading.values())
-            }
-            return pl.DataFrame(codes).cast(pl.Int32)
-
-        if labels:
-            codes = per_distinct(batch.select(column.name for column in labels), encode).to_numpy()
-        else:
-            codes = np.array([[self._kind(value, []) for value in by_heading.values()]])
-        if len(places) > 1:
-            codes = codes[:, [places[v.channel, v.unit, v.part] for v in self.layout.values]]
-        return codes
-
-    def _kind(self, value: Value, labels: list[tuple[str, str]]) -> int:
-        channel, unit, registers, derived = "", value.unit, [], False
-        for role, cell in sorted(labels):  # so a channel column has the first word on direction
-            found = meaning(cell := cell.strip())
-            if fold(cell) in BLANKS:
-                continue
-            if found.has("other") and not found.unit and (role != "type" or not found.tariff):
-                return _LEFT_OUT
-            signed = found.channel or ("import" if found.has("net") else "")
-            if role == "unit" and not found.unit:
-                return _UNKNOWN
-            if role == "channel" and not signed:
-                return _UNKNOWN
-            channel, unit = channel or signed, found.unit or unit
-            derived |= found.has("net", "total")
-            if signed or role == "type":
-                registers.append(found.tariff if signed or self._tariffs_split else "")
-            elif role == "register":
-                registers.append(cell)
-        channel = value.channel if value.channel not in ("", "import") else channel or value.channel
-        register = " ".join(filter(None, registers))
-        kind = Kind(
-            channel or self.options.channel or "import",
-            register,
-            unit or self.options.unit,
-            value.part,
-            derived,
-        )
-        return self.into.kinds.code(kind)
-
-    @property
-    def _tariffs_split(self) -> bool:
-        """Whether a time has a row for each tariff, rather than one row that names its tariff."""
-        layout = self.layout
-        keys = [c for c in (*layout.clock.stamp, layout.clock.number, layout.meter) if c]
-        rows = list(zip(*(column.cells for column in keys), strict=False))
-        return len(set(rows)) < 0.75 * len(rows)
-
     def _estimated(self, batch: pl.DataFrame) -> np.ndarray:
         def flags(column: Column) -> np.ndarray:
             says = says_yes if column.meaning.has("estimated") else says_estimated
@@ -199,6 +138,7 @@ class RowReader:
         self, batch: pl.DataFrame, rows: pl.DataFrame, meters: np.ndarray, kinds: np.ndarray
     ) -> list[tuple[np.ndarray, tuple[list[Column], str]]]:
         layout, clock = self.layout, self.layout.clock
+        faults: list[tuple[pl.Series | np.ndarray, tuple[list[Column], str]]]
         faults = [(rows["wall"].is_null(), (clock.stamp, "{} is not a date and time"))]
         if "extra" in batch:
             faults.append((batch["extra"], ([], "the line has more cells than there are headings")))
@@ -208,7 +148,9 @@ class RowReader:
             ("slot", [clock.number], "the number of an interval"),
         ):
             if name in rows:
-                faults.append((rows[name].is_null(), (columns, f"{{}} is not {what}")))
+                faults.append(
+                    (rows[name].is_null(), ([c for c in columns if c], f"{{}} is not {what}"))
+                )
         if column := clock.zone_column:
             differs = _by_cell(batch, column, lambda cell: cell not in ("", clock.zone), pl.Boolean)
             faults.append(
@@ -219,7 +161,7 @@ class RowReader:
             faults.append((meters[:, 0] < 0, ([layout.meter], reason)))
         named = [column for column, role in layout.labels.items() if role in ("channel", "unit")]
         reason = "{} is not a known direction (import, export, generation) or unit"
-        faults.append((kinds[:, 0] == _UNKNOWN, (named, reason)))
+        faults.append((kinds[:, 0] == UNKNOWN, (named, reason)))
         return [(np.asarray(bad), reason) for bad, reason in faults]
 
     def _reject_rows(

@@ -28,6 +28,7 @@ _STAMP = rf"^{_DATE}(?:(?:[t_:]|,? +(?:- |at |klo |kl\.? )?){_CLOCK})? ?{_ZONE}$
 _IS_STAMP = re.compile(_STAMP)
 # "00:00-00:15" is a range, but "00:00:00-05:00" and "T00:00-05:00" end in an offset.
 _RANGE = r"^(.*\d:\d\d.*?) (?:-|–|to|bis) (.*\d:\d\d.*)$|^((?:.* )?\d?\d:\d\d)[-–](\d?\d:\d\d)$"
+_HOURS = r"^([01]\d|2[0-3]) ?- ?([01]\d|2[0-4])$"  # 07-08
 _EXCEL_DAY_ZERO = r"(?:1899-12-3[01]|1900-01-00|1904-01-01) "
 _EXCEL_EPOCH = 25_569  # 1970 as a spreadsheet's serial number
 
@@ -47,6 +48,8 @@ def is_date(cell: str) -> bool:
 def clock_minutes(cell: str) -> int | None:
     """Minutes after midnight of "7:30", "7:30 PM" or a spreadsheet's time; a range's first half."""
     text = re.sub(_EXCEL_DAY_ZERO, "", fold(cell)).replace("1900-01-01 00", "24")
+    if hours := re.match(_HOURS, text):
+        return int(hours[1]) * 60
     match = re.fullmatch(rf"{_CLOCK}(?: ?(?:-|–|to|bis) ?\d.*)?", text)
     if not match or not (match["half"] or re.match(r"\d+[:h]\d", text)):
         return None
@@ -57,7 +60,7 @@ def clock_minutes(cell: str) -> int | None:
 
 
 def is_range(cell: str) -> bool:
-    return bool(re.match(_RANGE, fold(cell)))
+    return bool(re.match(f"{_RANGE}|{_HOURS}", fold(cell)))
 
 
 def tidy(cells: pl.DataFrame) -> pl.Series:
@@ -82,6 +85,8 @@ def _clock_text(time: pl.Expr) -> pl.Expr:
     return (
         pl.when(time.str.contains(r"^\d{1,4}$"))
         .then(time.str.zfill(4).str.replace(r"^(\d\d)", "${1}:"))
+        .when(time.str.contains(_HOURS))
+        .then(time.str.replace(_HOURS, "${1}:00-${2}:00"))
         .when(time.str.contains(r"^0[.,]\d+$"))
         .then(pl.format("{}:{}", minutes // 60, (minutes % 60).cast(pl.String).str.zfill(2)))
         .otherwise(time.str.replace(_EXCEL_DAY_ZERO, "").str.replace("1900-01-01 00", "24"))

@@ -56,13 +56,17 @@ def choose_values(
     chosen = []
     for channel in CHANNELS:
         rivals = [value for value in values if (value.channel or "import") == channel]
-        rivals = rivals if picked else _best(rivals)
+        if not picked:
+            best = _best(rivals)
+            # A word that the vocabulary lacks may be the one that names another direction.
+            units = {value.unit for value in best}
+            rivals = [v for v in rivals if v in best or (v.unit in units and _is_strange(v.column))]
         tariffs = [value.column.meaning.tariff for value in rivals]
-        if len(rivals) > 1 and all(tariffs) and len(set(tariffs)) == len(rivals):
+        parts = all(tariffs) and len(set(tariffs)) == len(rivals)
+        if len(rivals) > 1 and (parts or (picked and meter_column)):
             rivals = [replace(value, part=value.column.heading) for value in rivals]
         elif len(rivals) > 1 and picked:
-            role = "part" if meter_column else "meter"
-            rivals = [replace(value, **{role: value.column.heading}) for value in rivals]
+            rivals = [replace(value, meter=value.column.heading) for value in rivals]
         elif len(rivals) > 1:
             headings = listed([value.column.heading for value in rivals])
             raise AmbiguousError(columns=f"Any of {headings} could hold the {channel} readings.")
@@ -86,7 +90,11 @@ def _meter_columns(columns: list[Column], known: list[Column]) -> list[Value]:
     # "Water works" among other names is a meter; "Water (m3)" is not.
     measures = [c for c in names if c.meaning.has("other") and c not in coded]
     few = len(measures) * 2 < len(names)
-    names = [c for c in names if c not in measures or (few and not _foreign(c))]
+    names = [
+        c
+        for c in names
+        if c not in measures or (few and c.meaning.has("namelike") and not _foreign(c))
+    ]
     if any(column not in names and not column.meaning.has("total") for column in known):
         return []
     with_units = [column for column in names if unit_of(column)]
@@ -96,7 +104,7 @@ def _meter_columns(columns: list[Column], known: list[Column]) -> list[Value]:
     if all(column in known for column in names) and len(set(channels)) == len(channels):
         return []
     own = [_meter_name(column.heading) for column in names]
-    tariffs = all(column.meaning.tariff for column in names) and with_units
+    tariffs = all(column.meaning.tariff for column in names) and (with_units or not coded)
     # Two energy columns may well be two directions in a language that the vocabulary lacks.
     pair = len(with_units) == 2 and not any(re.search(r"\d|\b\w\b", name) for name in own)
     if tariffs or pair:
@@ -104,8 +112,9 @@ def _meter_columns(columns: list[Column], known: list[Column]) -> list[Value]:
     # A direction in a heading is the meter's name ("Solar farm") unless it tells two columns apart.
     short = [_meter_name(column.heading, directions=True) for column in names]
     paired = len(set(short)) < len(short) and all(short)
+    directed = paired or sum(c.meaning.has("import", "export") for c in names if c not in coded) > 1
     return [
-        Value(column, column.meaning.channel if paired else "", unit_of(column), meter=name)
+        Value(column, column.meaning.channel if directed else "", unit_of(column), meter=name)
         for column, name in zip(names, short if paired else own, strict=True)
     ]
 
@@ -136,6 +145,11 @@ def _without_derived(values: list[Value]) -> list[Value]:
     if any(value.channel == "import" and value not in net for value in values):
         values = [value for value in values if value.channel and value not in net]
     return values
+
+
+def _is_strange(column: Column) -> bool:
+    found = column.meaning
+    return bool(found.unknown) and not found.has("net", "total", "cumulative", "estimated")
 
 
 def _best(rivals: list[Value]) -> list[Value]:

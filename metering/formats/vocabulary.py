@@ -108,6 +108,10 @@ def _code(word: str) -> str:
     return next((tag for tag, code in VOCABULARY["codes"].items() if re.fullmatch(code, word)), "")
 
 
+def label_meaning(cell: str) -> Meaning:
+    return meaning(VOCABULARY["labels"].get(fold(cell), cell))
+
+
 def says_estimated(cell: str) -> bool:
     code = re.fullmatch(VOCABULARY["cells"]["estimated"], fold(cell))
     return bool(code) or meaning(cell).has("estimated")

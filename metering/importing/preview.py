@@ -26,7 +26,7 @@ def first_days(readings: Readings, zone: tzinfo) -> list[dict[str, Any]]:
             np.datetime_as_string(to_wall(edge, zone).astype("datetime64[s]")).tolist()
             for edge in (values.start, values.end)
         )
-        points = []
+        points: list[tuple[str, float | None]] = []
         for start, end, power, goes_on in zip(starts, ends, kw, joined, strict=True):
             points += [(start, power)] if goes_on else [(start, power), (end, power), (end, None)]
         times, powers = zip(*points, strict=True)

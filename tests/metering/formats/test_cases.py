@@ -130,8 +130,9 @@ def register(*levels, second="00", heading="register_kwh"):
     return long(*rows, heading=f"meter,time,{heading}")
 
 
-def test_a_register_read_seconds_late_gives_the_whole_hour():
-    assert Read(register(500.0, 502.5, second="10")).rows == [
+@pytest.mark.parametrize("heading", ["register_kwh", "Reading (kWh)"])
+def test_a_register_read_seconds_late_gives_the_whole_hour(heading):
+    assert Read(register(500.0, 502.5, second="10", heading=heading)).rows == [
         ("m", "import", "2025-05-06 08:00", 60, 2.5)
     ]
 

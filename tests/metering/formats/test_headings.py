@@ -76,6 +76,12 @@ IMPORT_ONLY = [
     ("a", "meter,start,kwh,timezone", "a,{e},{i},Europe/London"),
     ("a", "meter,start,kwh,utc offset", "a,{e},{i},+01:00"),
     ("a", "meter,tariff,start,kwh", "a,Peak,{s},{i}"),
+    ("home", "Datum;Timme;Förbrukning (kWh)", "{s:%F};{s:%H}-{e:%H};{I}"),
+    ("home", "Дата;Время;Потребление, кВт·ч", "{s:%d.%m.%Y};{s:%H:%M};{I}"),
+    ("home", "Date/time UTC,Active energy Wh,Min V,Max V", "{s},{wh},229,231"),
+    ("home", "Start,Usage,Usage Unit,Cost,Currency Unit,Peak Demand,Demand Unit", "{s},{i},KWH,1,USD,3,KW"),
+    ("12", "PRM;Date de début;Date de fin;Grandeur métier;Unité;Horodate;Valeur;Pas", "12;2025-05-20 00:00:00;2025-05-21 00:00:00;CONS;W;{e};{wh};PT60M"),
+    ("a", "meter,heating type,category,tariff,start,kwh", "a,gas,solar,Flux export plus,{s},{i}"),
 ]  # fmt: skip
 
 
@@ -98,6 +104,7 @@ BOTH_WAYS = [
     ("home", "Zeit;Netzbezug (kWh);Netzeinspeisung (kWh);Gesamtverbrauch (kWh)", "{s};{I};{X};5"),
     ("home", "time,Energy from grid (kWh),Energy to grid (kWh),Net (kWh)", "{s},{i},{x},{net}"),
     ("home", ",Import,Export\nStart,kWh,kWh", "{s},{i},{x}"),
+    ("a", "MPAN,Type,Start,kWh", "a,AI,{s},{i}", "a,AE,{s},{x}", "a,RI,{s},2"),
     ("A7", "time,A7 import (kWh),A7 export (kWh)", "{s},{i},{x}"),
 ]  # fmt: skip
 
@@ -178,8 +185,9 @@ def test_a_cumulative_register_is_recognised(heading):
     ("heading", "row", "open_options"),
     [
         ("start,value", "{s},{i}", {"unit"}),
-        ("start,Tuketim (kWh),Uretim (kWh)", "{s},{i},{x}", {"columns"}),
+        ("start,Cekilen (kWh),Verilen (kWh)", "{s},{i},{x}", {"columns"}),
         ("meter,start,Usage (kWh),Heat pump (kWh)", "a,{s},{i},{x}", {"columns"}),
+        ("start,Lastgang Bezug [kW],Lastgang Lieferung [kW]", "{s},{i},{x}", {"columns"}),
         ("time,kWh", "2025-05-20 09:{n:02},{i}", {"stamp"}),
         ("start;Wh", "{s};1.{n:03}", {"decimal"}),
         ("start,Wh", '{s},"1,{n:03}"', {"decimal"}),

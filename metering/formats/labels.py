@@ -1,0 +1,106 @@
+"""Each value's direction, register and unit, from its heading and the labels in its row."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from metering.formats.batching import per_distinct
+from metering.formats.header import Column
+from metering.formats.layout import Layout
+from metering.formats.options import FormatError, Options
+from metering.formats.parsed import Kind
+from metering.formats.spill import Codebook
+from metering.formats.values import Value
+from metering.formats.vocabulary import BLANKS, Meaning, fold, label_meaning
+
+MAX_KINDS = 10_000
+LEFT_OUT, UNKNOWN = -1, -2  # in place of a kind's code
+_SUREST_FIRST = ("channel", "register", "type", "hint", "unit")
+
+
+@dataclass
+class Labeller:
+    layout: Layout
+    options: Options
+    book: Codebook[Kind]
+    left_out: set[str] = field(default_factory=set)  # the labels of other quantities
+
+    def kinds(self, batch: pl.DataFrame) -> np.ndarray:
+        """Codes by row and by column, with a single row or column where they are all alike."""
+        labels, values = self.layout.labels, self.layout.values
+        by_heading = {(value.channel, value.unit, value.part): value for value in values}
+        places = {key: i for i, key in enumerate(by_heading)}
+
+        def encode(cells: pl.DataFrame) -> pl.DataFrame:
+            if max(len(cells), len(self.book.keys)) > MAX_KINDS:
+                raise FormatError(f"There are over {MAX_KINDS:,} different channels or registers.")
+            rows = [list(zip(labels.values(), row, strict=True)) for row in cells.rows()]
+            codes = [[self._kind(value, row) for row in rows] for value in by_heading.values()]
+            return pl.DataFrame(codes, orient="col").cast(pl.Int32)
+
+        if labels:
+            codes = per_distinct(batch.select(column.name for column in labels), encode).to_numpy()
+        else:
+            codes = np.array([[self._kind(value, []) for value in by_heading.values()]])
+        if len(places) > 1:
+            codes = codes[:, [places[value.channel, value.unit, value.part] for value in values]]
+        return codes
+
+    def _kind(self, value: Value, labels: list[tuple[str, str]]) -> int:
+        channel, unit, registers, derived = "", value.unit, [], False
+        for role, cell in sorted(labels, key=lambda label: _SUREST_FIRST.index(label[0])):
+            found = label_meaning(cell := cell.strip())
+            if fold(cell) in BLANKS or self._describes_customer(role, found):
+                continue
+            # "Controlled load (hot water)" is electricity; "Water" and "Q1" are not.
+            if found.has("other") and not (found.unit or found.tariff.islower()):
+                self.left_out.add(cell)
+                return LEFT_OUT
+            direction = found.channel or ("import" if found.has("net") else "")
+            if (role == "unit" and not found.unit) or (role == "channel" and not direction):
+                return UNKNOWN
+            channel, unit = channel or direction, found.unit or unit
+            derived |= found.has("net", "total")
+            if role == "register" and (not direction or found.unknown):
+                registers.append(cell)
+            elif direction or self._tariffs_share_times:
+                registers.append(found.tariff)
+        if value.channel in ("export", "generation") or not channel:
+            channel = value.channel or self.options.channel or "import"
+        register = " ".join(dict.fromkeys(filter(None, registers)))
+        return self.book.code(
+            Kind(channel, register, unit or self.options.unit, value.part, derived)
+        )
+
+    def _describes_customer(self, role: str, found: Meaning) -> bool:
+        """Heating type "gas" and category "solar" say nothing about the value beside them."""
+        if role == "hint" and found.has("other") and not found.has("import", "export"):
+            return True
+        vague = found.has("solar") or (role == "hint" and bool(found.unknown))
+        return role in ("type", "hint") and vague and not self._rows_share_times
+
+    @cached_property
+    def _rows_share_times(self) -> bool:
+        """Whether a meter has several rows for one time, which its labels must then tell apart."""
+        return self._repeats([])
+
+    @cached_property
+    def _tariffs_share_times(self) -> bool:
+        """Whether each tariff is a register, and not just the name of the price at that time."""
+        labels = self.layout.labels
+        return self._repeats(
+            [
+                c
+                for c in labels
+                if labels[c] in _SUREST_FIRST[:2]
+                or not any(label_meaning(cell).tariff for cell in c.cells)
+            ]
+        )
+
+    def _repeats(self, labels: list[Column]) -> bool:
+        layout = self.layout
+        keys = [*layout.clock.stamp, layout.clock.number, layout.meter, *labels]
+        rows = list(zip(*(key.cells for key in keys if key and key.cells), strict=False))
+        return len(set(rows)) < 0.75 * len(rows)
