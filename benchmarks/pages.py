@@ -1,28 +1,24 @@
-"""Each page's time and size on a big simulated stream, an analysis, the exceptions and exports.
+"""Times each page and API call as a logged-in visitor. `benchmarks.timing` runs it."""
 
-python -m benchmarks.pages [--meters 10000] [--days 365] [--slots 24]
-"""
-
-import argparse
 import json
 import statistics
-import tempfile
 import time
-from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
-from pathlib import Path
+from typing import Any
 from urllib.parse import urlencode
 from urllib.request import OpenerDirector
 
-import psutil
 from websockets.sync.client import connect
 
-from benchmarks.baseline import use_stack
-from benchmarks.fleets import FAULTS, build_stream
+from benchmarks.fleets import FAULTS
 from gridclust.testing import Stack, wait_for
 
-STREAM, REPEATS = "fleet", 5
+STREAM, REPEATS = "fleet", 3
+TABLES = ("meters", "shapes", "curves", "exceptions")
+
+Timings = Iterator[tuple[str, str]]  # what was timed, and the result as a table's cell
 
 
 @dataclass
@@ -31,28 +27,36 @@ class Visitor:
     client: OpenerDirector
     cookies: dict[str, str]
 
-    def get(self, path: str) -> tuple[int, bytes, float]:
-        began = time.perf_counter()
+    def get(self, path: str) -> tuple[int, int, float]:
+        """The status, the size and the seconds taken."""
+        began, size = time.perf_counter(), 0
         with self.client.open(self.stack.url + path) as response:
-            return response.status, response.read(), time.perf_counter() - began
+            while piece := response.read(2**20):
+                size += len(piece)
+        return response.status, size, time.perf_counter() - began
+
+    def rows(self, table: str) -> list[dict[str, Any]]:
+        with self.client.open(f"{self.stack.url}/api/streams/{STREAM}/{table}/") as response:
+            return json.load(response)["rows"]
+
+    def analysis_ids(self) -> set[int]:
+        return {row["id"] for row in self.rows("analyses")}
 
     def wait_for_figures(self, path: str) -> None:
         """As the page's own script does, though more often."""
         while self.get(path)[0] == 202:
             time.sleep(0.2)
 
-    def time_page(self, title: str, path: str) -> None:
+    def time_page(self, path: str) -> str:
         began = time.perf_counter()
         status, _, first = self.get(path)
         self.wait_for_figures(path)
-        ready = f"{time.perf_counter() - began:.1f}" if status == 202 else "at once"
+        ready = f" (figures {time.perf_counter() - began:.1f})" if status == 202 else ""
         later = [self.get(path) for _ in range(REPEATS)]
-        seconds, size = statistics.median(view[2] for view in later), len(later[-1][1])
-        print(
-            f"| {title} | {first:.3f} | {ready} | {seconds:.3f} | {size / 1000:,.0f} |", flush=True
-        )
+        seconds = statistics.median(view[2] for view in later)
+        return f"{first:.2f}{ready} / {seconds:.2f} / {later[-1][1] / 1000:,.0f}"
 
-    def time_live_socket(self) -> None:
+    def time_live_socket(self) -> str:
         url, times = f"{self.stack.socket_url}/ws/live/{STREAM}/", []
         headers = {"Cookie": f"sessionid={self.cookies['sessionid']}", "Origin": self.stack.url}
         for _ in range(1 + REPEATS):
@@ -60,106 +64,64 @@ class Visitor:
             with connect(url, additional_headers=headers, proxy=None, max_size=None) as socket:
                 size = len(socket.recv())
                 times.append(time.perf_counter() - began)
-        seconds = statistics.median(times[1:])
-        print(f"| Live, its data | {times[0]:.3f} | at once | {seconds:.3f} | {size / 1000:,.0f} |")
+        return f"{times[0]:.2f} / {statistics.median(times[1:]):.2f} / {size / 1000:,.0f}"
 
-    def analyse(self) -> tuple[int, float, float]:
-        """Submit the admin's form. Returns the id, and the seconds to its shapes and their kW."""
-        from metering.models import Stream
-
-        stream = Stream.objects.get(name=STREAM)
-        form = {
-            "stream": stream.pk,
-            "clusters": 10,
-            "csrfmiddlewaretoken": self.cookies["csrftoken"],
-        }
-        began = time.perf_counter()
+    def analyse(self) -> Timings:
+        """Submit the admin's form, and wait for the shapes and then for their kW."""
+        form = {"stream": 1, "clusters": 10, "csrfmiddlewaretoken": self.cookies["csrftoken"]}
+        known, began = self.analysis_ids(), time.perf_counter()
         url = f"{self.stack.url}/admin/clustering/analysis/add/"
         self.client.open(url, urlencode(form).encode()).close()
-        wait_for(lambda: not stream.analyses.pending().exists(), 3600)
-        analysis, shapes = stream.analyses.with_shapes().get(), time.perf_counter() - began
-        self.wait_for_figures(f"/streams/{STREAM}/shapes/?analysis={analysis.pk}")
-        return analysis.pk, shapes, time.perf_counter() - began
+        [self.analysis] = wait_for(lambda: time.sleep(0.15) or self.analysis_ids() - known, 3600)
+        yield "Analysis at k = 10, click to shapes", f"{time.perf_counter() - began:.1f}"
+        self.wait_for_figures(f"/streams/{STREAM}/shapes/?analysis={self.analysis}")
+        yield "The same, click to their kW", f"{time.perf_counter() - began:.1f}"
 
-    def time_export(self, title: str, path: str) -> None:
-        web = psutil.Process(self.stack.pids()["web"])
-        before = most = web.memory_info().rss
-        began, size = time.perf_counter(), 0
-        with self.client.open(f"{self.stack.url}/api/streams/{STREAM}/{path}") as response:
-            while piece := response.read(2**20):
-                size, most = size + len(piece), max(most, web.memory_info().rss)
-        seconds, growth = time.perf_counter() - began, (most - before) / 1e6
-        print(f"| {title} | {seconds:.1f} | {size / 1e6:,.1f} | {growth:,.0f} |", flush=True)
+    def pages(self) -> Timings:
+        """Call it after `analyse`."""
+        shape, analysis = self.stack.status(STREAM)["shapes"][0]["id"], self.analysis
+        steady = "peaks_in_window=on&sort=entropy_bits&top=50&attribute.kind=EV"
+        yield "Streams", self.time_page("/")
+        yield "Live, its data", self.time_live_socket()
+        for title, path in {
+            "Live": "",
+            "Shapes, last 14 days": "shapes/",
+            "Shape": f"shapes/{shape}/",
+            "Meters": "meters/",
+            "Shapes, all days": "shapes/?span=all",
+            "Shape, all days": f"shapes/{shape}/?span=all",
+            "Meters, all days, filtered and sorted": f"meters/?span=all&{steady}",
+            "Meter, all days": "meter/?id=SIM0000000&span=all",
+            "Exceptions, all days": "exceptions/",
+            "Analyses": "analyses/",
+            "Analysis": f"analyses/{analysis}/",
+            "Its shapes": f"shapes/?analysis={analysis}",
+            "Its migration matrix": f"analyses/{analysis}/migration/",
+            "Import": "import/",
+        }.items():
+            yield title, self.time_page(f"/streams/{STREAM}/{path}")
+        yield "Admin, new analysis", self.time_page("/admin/clustering/analysis/add/")
+
+    def api(self) -> Timings:
+        tables = [f"{table}{kind}" for table in TABLES for kind in ("/", ".csv", ".parquet")]
+        paths = [f"/api/streams/{STREAM}/{path}" for path in ("", "analyses/", *tables)]
+        days = [f"/api/streams/{STREAM}/days{kind}" for kind in ("/", ".csv", ".parquet")]
+        for path in ("/healthz", "/metrics", *paths, *days):
+            yield f"`{path.replace(STREAM, 'NAME')}`", f"{self.get(path)[2]:.2f}"
 
 
-def pages(shape: int, analysis: int) -> dict[str, str]:
-    steady = "peaks_in_window=on&sort=entropy_bits&top=50&attribute.kind=EV"
-    return {
-        "Live": "",
-        "Shapes, last 14 days": "shapes/",
-        "Shape": f"shapes/{shape}/",
-        "Meters": "meters/",
-        "Shapes, all days": "shapes/?span=all",
-        "Shape, all days": f"shapes/{shape}/?span=all",
-        "Meters, all days, filtered and sorted": f"meters/?span=all&{steady}",
-        "Meter, all days": "meter/?id=SIM0000000&span=all",
-        "Exceptions, all days": "exceptions/",
-        "Analyses": "analyses/",
-        "Analysis": f"analyses/{analysis}/",
-        "Its shapes": f"shapes/?analysis={analysis}",
-        "Its migration matrix": f"analyses/{analysis}/migration/",
-    }
-
-
-def check_exceptions(visitor: Visitor, planted: dict[str, tuple[str, date]], meters: int) -> None:
-    rows = json.loads(visitor.get(f"/api/streams/{STREAM}/exceptions/")[1])["rows"]
+def detection(visitor: Visitor, planted: dict[str, tuple[str, date]], meters: int) -> Timings:
+    rows = visitor.rows("exceptions")
     starts = {(row["meter"], row["kind"]): date.fromisoformat(row["first_date"]) for row in rows}
-    errors = [
-        (kind, abs((starts[meter, kind] - start).days))
-        for meter, (kind, start) in planted.items()
-        if (meter, kind) in starts
-    ]
-    listed, dated = Counter(kind for kind, _ in errors), Counter(k for k, e in errors if e <= 1)
-    print(
-        "\n| Fault | Planted | Listed as such | Start within a day |\n| --- | ---: | ---: | ---: |"
-    )
-    for kind in FAULTS:
-        print(f"| {kind} | {len(planted) // len(FAULTS)} | {listed[kind]} | {dated[kind]} |")
+    for fault in FAULTS:
+        begun = {meter: start for meter, (kind, start) in planted.items() if kind == fault}
+        errors = [
+            abs(starts[m, fault] - on).days for m, on in begun.items() if (m, fault) in starts
+        ]
+        dated = sum(error <= 1 for error in errors)
+        yield (
+            f"{fault.capitalize()}: planted / listed / dated within a day",
+            (f"{len(begun)} / {len(errors)} / {dated}"),
+        )
     flagged, healthy = len({row["meter"] for row in rows} - planted.keys()), meters - len(planted)
-    print(f"\nHealthy meters flagged: {flagged:,} of {healthy:,} ({flagged / healthy:.2%}).")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--meters", type=int, default=10_000)
-    parser.add_argument("--days", type=int, default=365)
-    parser.add_argument("--slots", type=int, default=24, choices=[24, 48, 96])
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as home, Stack(Path(home)) as stack:
-        use_stack(stack.environment)
-        faults = options.meters // 200 if options.days >= 14 else 0
-        planted = build_stream(STREAM, options.meters, options.days, options.slots, faults)
-        status = stack.wait_until_idle(STREAM, 3600)
-        print(f"{status['meters']:,} meters, {status['days']:,} days, {options.slots} slots.\n")
-        visitor = Visitor(stack, *stack.log_in())
-        visitor.get("/")
-        analysis, shapes, figures = visitor.analyse()
-        print(f"Analysis at k = 10: shapes {shapes:.1f} s after the click, kW {figures:.1f} s.\n")
-
-        print("| Page | First view, s | Figures ready, s | Later views, s | kB |")
-        print("| --- | ---: | ---: | ---: | ---: |")
-        visitor.time_page("Streams", "/")
-        visitor.time_live_socket()
-        for title, path in pages(status["shapes"][0]["id"], analysis).items():
-            visitor.time_page(title, f"/streams/{STREAM}/{path}")
-        if planted:
-            check_exceptions(visitor, planted, options.meters)
-
-        print("\n| Export | Seconds | MB | Web server's growth, MB |\n| --- | ---: | ---: | ---: |")
-        visitor.time_export("Meters, CSV", "meters.csv")
-        visitor.time_export("Days, CSV", "days.csv")
-        visitor.time_export("Days, Parquet", "days.parquet")
-
-
-if __name__ == "__main__":
-    main()
+    yield "Healthy meters flagged", f"{flagged:,} of {healthy:,}"

@@ -1,0 +1,152 @@
+"""Every command, page, export and API call, on simulated streams and both engines.
+
+python -m benchmarks.timing [METERSxDAYSxSLOTS ...] [--cold]
+"""
+
+import argparse
+import multiprocessing
+import shutil
+import subprocess
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from datetime import timedelta
+from pathlib import Path
+
+import polars as pl
+from playwright.sync_api import sync_playwright
+
+from benchmarks.baseline import use_stack
+from benchmarks.fleets import FIRST_DAY, build_stream
+from benchmarks.pages import STREAM, TABLES, Timings, Visitor, detection
+from gridclust.testing import Stack
+from metering.simulation import Fleet
+
+SIZES = ("10x30x24", "10x30x96", "10000x365x24", "10000x365x96")
+SETTLE_SECONDS = 3  # the workers that start last
+Results = dict[str, dict[str, str]]  # by table, then by row
+
+
+def write_day(folder: Path, fleet: Fleet, day: int) -> Path:
+    table = fleet.readings(FIRST_DAY + timedelta(day)).to_table()
+    start = pl.from_epoch("start").dt.replace_time_zone("UTC")
+    table.select("meter", "channel", start, "kwh").write_csv(path := folder / f"day-{day}.csv")
+    return path
+
+
+def time_command(stack: Stack, *arguments: str | Path, then_idle: bool = False) -> str:
+    began, command = time.perf_counter(), [*stack.program, *arguments]
+    done = subprocess.run(
+        command, env=stack.environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+    )
+    assert not done.returncode, done.stderr
+    if then_idle:
+        stack.wait_until_idle(STREAM, 3600)
+    return f"{time.perf_counter() - began:.2f}"
+
+
+def engine_work(stack: Stack, fleet: Fleet, folder: Path, day: int) -> Timings:
+    """What goes through the engine. It adds two days, from `day` on."""
+    for options in ("--clusters 10", ""):
+        title = f"`analyse {options}`" if options else "`analyse`, sweeping k"
+        yield title, time_command(stack, "analyse", STREAM, *options.split())
+    for offset, command in enumerate(("importfile", "replay")):
+        path = write_day(folder, fleet, day + offset)
+        title = f"`{command}` of one more day, until it is clustered"
+        yield title, time_command(stack, command, STREAM, path, then_idle=True)
+
+
+def commands(stack: Stack, fleet: Fleet, folder: Path) -> Timings:
+    attributes = folder / "attributes.csv"
+    pl.DataFrame({"meter": fleet.meters, "tariff": "flat"}).write_csv(attributes)
+    for title, arguments in {
+        "--help": [],
+        "createstream": ["other", "--timezone", "UTC"],
+        "createtoken": [STREAM],
+        "importattributes": [STREAM, attributes],
+        **{f"export NAME {table}": [] for table in ("days", *TABLES)},
+        "deletemeter": [STREAM, fleet.meters[-1]],
+        "backup": [folder / "backup"],
+    }.items():
+        yield f"`{title}`", time_command(stack, *title.replace("NAME", STREAM).split(), *arguments)
+
+
+def build(environment: dict[str, str], meters: int, days: int, slots: int) -> dict:
+    use_stack(environment)
+    return build_stream(STREAM, meters, days, slots, faults=meters // 200 * (days >= 14))
+
+
+def first_plot(stack: Stack, stream: str) -> str:
+    """Start the stack, and time it until Chromium has logged in and drawn the live page."""
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        began = time.perf_counter()
+        stack.start()
+        page.goto(f"{stack.url}/streams/{stream}/")
+        page.fill("[name=username]", stack.username)
+        page.fill("[name=password]", stack.password)
+        page.press("[name=password]", "Enter")
+        page.wait_for_selector("#live .scatterlayer .js-line", state="attached")
+        return f"{time.perf_counter() - began:.1f}"
+
+
+def measure(size: str, folder: Path) -> Results:
+    meters, days, slots = map(int, size.split("x"))
+    fleet, home, results = Fleet(meters, minutes=1440 // slots), folder / "home", {}
+    # Django keeps one database address for the life of a process, so another one builds.
+    with Stack(home) as stack, ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        planted = pool.submit(build, stack.environment, meters, days, slots).result()
+        stack.wait_until_idle(STREAM, 3600)
+    for title, options in (("In process", []), ("On Spark", ["--spark"])):
+        stack = Stack(home, *options)
+        results[title] = {"`up` to its first plot": first_plot(stack, STREAM)}
+        try:
+            visitor = Visitor(stack, *stack.log_in())
+            time.sleep(SETTLE_SECONDS)
+            results[title] |= visitor.analyse()
+            if not options:
+                results["Pages"] = dict(visitor.pages())
+                results["API and exports"] = dict(visitor.api())
+                results["Exceptions"] = dict(detection(visitor, planted, meters))
+                results["Commands"] = dict(commands(stack, fleet, folder))
+            results[title] |= engine_work(stack, fleet, folder, days + 2 * len(options))
+        finally:
+            stack.stop()
+    shutil.rmtree(home)
+    results["Commands"]["`restore`"] = time_command(stack, "restore", folder / "backup")
+    return results
+
+
+def cold_demo(folder: Path) -> str:
+    """`./run demo` in a fresh clone, with nothing installed, downloaded or compiled."""
+    subprocess.run(["git", "clone", "--quiet", Path(__file__).parents[1], folder / "clone"])
+    folder.chmod(0o755)  # under root, Postgres runs as another user
+    caches = {name: str(folder / name) for name in ("GRIDCLUST_CACHE", "UV_CACHE_DIR")}
+    stack = Stack(folder / "home", "--demo", program=[f"{folder}/clone/run"], **caches)
+    try:
+        return first_plot(stack, "simulated")
+    finally:
+        stack.stop()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sizes", nargs="*", default=SIZES, metavar="METERSxDAYSxSLOTS")
+    parser.add_argument("--cold", action="store_true", help="time only a first `./run demo`")
+    options = parser.parse_args()
+    if options.cold:
+        with tempfile.TemporaryDirectory() as folder:
+            print(f"A cold `./run demo` draws its first plot after {cold_demo(Path(folder))} s.")
+        return
+    columns = {}
+    for size in options.sizes:
+        with tempfile.TemporaryDirectory() as folder:
+            columns[size.replace("x", " × ")] = measure(size, Path(folder))
+    for table, rows in next(iter(columns.values())).items():
+        print(f"\n| {table} | {' | '.join(columns)} |\n| --- |{' ---: |' * len(columns)}")
+        for row in rows:
+            print(f"| {row} | {' | '.join(results[table][row] for results in columns.values())} |")
+
+
+if __name__ == "__main__":
+    main()
