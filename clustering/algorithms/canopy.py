@@ -50,7 +50,7 @@ def pick_centres(
     """
     chosen, gaps = np.zeros(len(candidates), np.int64), np.zeros(len(candidates))
     compared = np.zeros(len(candidates), np.int64)  # With how many of the chosen, so far
-    count = 0
+    count, most = 0, len(candidates)
     while True:
         widest = 0.0
         for place in range(len(candidates)):
@@ -63,11 +63,14 @@ def pick_centres(
             if gap >= tight * tight and gap > floor:
                 chosen[count] = candidates[place]
                 count += 1
+                if count == most:
+                    return chosen[:count], tight
             else:
                 widest = max(widest, gap)
         if count >= wanted or widest <= floor:
             return chosen[:count], tight
-        tight = min(tight, np.sqrt(widest)) * SHRINK
+        # In many dimensions, one step of T2 can turn nearly every point into a centre.
+        tight, most = min(tight, np.sqrt(widest)) * SHRINK, 2 * wanted
 
 
 class Survey:

@@ -1,7 +1,5 @@
 """Turn what callers pass into what the kernels expect, or say what is wrong with it."""
 
-from numbers import Integral
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -32,9 +30,9 @@ def as_points(values: ArrayLike, dimensions: int | None = None) -> np.ndarray:
 
 
 def require_finite(points: np.ndarray) -> None:
-    usable = np.abs(points) <= np.float64(LARGEST_VALUE)
-    if not usable.all():
-        row, column = np.argwhere(~usable)[0]
+    low, high = float(points.min(initial=0)), float(points.max(initial=0))
+    if not -LARGEST_VALUE <= low <= high <= LARGEST_VALUE:
+        row, column = np.argwhere(~(np.abs(points) <= np.float64(LARGEST_VALUE)))[0]
         raise ValueError(
             f"Row {row}, column {column} is {points[row, column]}: values cannot be NaN, "
             f"infinite or beyond ±{LARGEST_VALUE:g}."
@@ -56,7 +54,7 @@ def as_times(values: ArrayLike, rows: int) -> np.ndarray:
 
 
 def whole_number(name: str, value: object, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
     return int(value)
 

@@ -11,7 +11,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _SOURCES = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
 _DIGEST = zlib.crc32(b"".join(text for text in _SOURCES if b"@kernel" in text or b"numba" in text))
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_INNER: dict[str, Any] = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
 
 
 def kernel(func: F) -> F:
@@ -24,4 +25,4 @@ def kernel(func: F) -> F:
 
 def helper(func: F) -> F:
     """Compile a function that only kernels call. It cannot allocate, so counts no references."""
-    return njit(_nrt=False, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(func)
+    return njit(**_INNER, **_OPTIONS)(func)

@@ -51,7 +51,7 @@ def shapes_between(earlier: bytes | None, later: bytes, n_clusters: int) -> Hori
     """
     # Imported here, so that pruning snapshots does not load Numba.
     from .kmeans import kmeans
-    from .search import label
+    from .shapes import heaviest_first
 
     k, last = whole_number("n_clusters", n_clusters, 1), unpack("snapshot", later)
     ledger, start = last["ledger"].astype(np.float64), last["began"]
@@ -67,7 +67,5 @@ def shapes_between(earlier: bytes | None, later: bytes, n_clusters: int) -> Hori
     means = ledger[:, :-1] / counts[:, None]
     if not len(means):
         return Horizon(means, counts, start, last["clock"])
-    centres = kmeans(means, counts, k, 0, STARTS)
-    weights = np.bincount(label(means, centres)[0], counts, len(centres))
-    order = np.argsort(-weights, kind="stable")
-    return Horizon(centres[order], weights[order], start, last["clock"])
+    centres, weights = heaviest_first(kmeans(means, counts, k, 0, STARTS), means, counts)
+    return Horizon(centres, weights, start, last["clock"])

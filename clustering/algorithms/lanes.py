@@ -71,7 +71,8 @@ def prefetch(typing: Any, array: Any, offset: Any) -> Any:
     """Ask for memory that will soon be read. The offset may lie beyond the array."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = builder.bitcast(_address(context, builder, array, *args, 1), cgutils.voidptr_t)
+        address = _address(context, builder, array, args[0], args[1], 1)
+        address = builder.bitcast(address, cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, _INT(0), _INT(3), _INT(1)])

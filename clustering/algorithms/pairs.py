@@ -136,7 +136,7 @@ def cheapest_pair(pairs: Pairs, size: int) -> tuple[int, int]:
     """Two occupied slots among the first `size`, of which there must be at least two."""
     while True:
         slot = lowest(pairs, pairs.costs, size)
-        partner = np.int64(pairs.partners[slot])
+        partner = pairs.partners[slot]
         if pairs.partner_versions[slot] == pairs.versions[partner]:
             return slot, partner
         measure(pairs, slot, size)

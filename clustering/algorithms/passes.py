@@ -1,11 +1,12 @@
 """The functions that the stream algorithms map over blocks. They run on Spark's executors."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from .blocks import Block
-from .checks import LARGEST_VALUE, as_points, require_finite
+from .checks import LARGEST_VALUE, as_points, as_times, require_finite
 from .clock import fade
 from .routing import route, set_aside
 from .search import add_up, label
@@ -25,6 +26,8 @@ def count_learnable(block: Block) -> int:
 
 def learnable(fraction: float, seed: int, block: Block) -> Block:
     require_finite(block.points)
+    if block.times is not None:
+        as_times(block.times, len(block.points))
     return (block if block.learn is None else block.take(block.learn)).sample(fraction, seed)
 
 
@@ -35,7 +38,8 @@ def _learned(block: Block, oldest: float) -> np.ndarray | None:
     return block.times >= oldest if block.learn is None else (block.times >= oldest) & block.learn
 
 
-class Assign(NamedTuple):
+@dataclass
+class Assign:
     """Totals the rows within reach of their nearest micro-cluster, and returns the others.
 
     Rows from before `oldest` are left out. With `shapes`, the others are also scored against them.
@@ -79,7 +83,11 @@ def combine(parts: list[Assignment]) -> Assignment:
         return parts[0]
     totals, outliers, weights, ssq, learned = zip(*parts, strict=True)
     return Assignment(
-        sum(totals), np.concatenate(outliers), np.concatenate(weights), sum(ssq), sum(learned)
+        np.sum(totals, axis=0),
+        np.concatenate(outliers),
+        np.concatenate(weights),
+        sum(ssq),
+        sum(learned),
     )
 
 

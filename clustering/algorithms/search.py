@@ -162,7 +162,7 @@ def search(
     centres: np.ndarray,
     labels: np.ndarray,
     distances: np.ndarray,
-    measure: bool,
+    measure: bool | np.bool_,
 ) -> float:
     """Fill in the labels and squared distances of the rows in `subset`, and return their sum.
 

@@ -1,5 +1,6 @@
 """From blocks to k-means seeds: local canopies on the engine, then global ones."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,8 @@ class Partition(NamedTuple):
     fine: Canopies
 
 
-class LocalCanopies(NamedTuple):
+@dataclass
+class LocalCanopies:
     """The map step. A partition has `wanted` canopies or more."""
 
     fraction: float

@@ -9,12 +9,13 @@ from .pairs import ward
 from .search import label
 
 # A shape is only given up for another that saves this share of an average shape's SSQ.
-MARGIN = 0.25
+MARGIN = 0.15
 # Scatter inside micro-clusters counts for little in that SSQ, since no choice of shapes can lower
 # it; but enough that noise alone does not move a shape.
 WITHIN_SHARE = 0.05
 TOLERANCE = 1e-2
 FIRST_STARTS = 5
+FIRST_WORK = 30_000  # Distances per step, over all starts
 PAPER_DRAWS = 3000
 
 
@@ -72,7 +73,8 @@ def _resize(
         return centres[masses > 0], shapes.ids[masses > 0]
     old, rng = len(centres), np.random.default_rng(seed)
     if not old:
-        centres = kmeans(points, weights, k, seed, FIRST_STARTS)
+        starts = min(1 + FIRST_WORK // (len(points) * k), FIRST_STARTS)
+        centres = heaviest_first(kmeans(points, weights, k, seed, starts), points, weights)[0]
     while True:
         centres = add_seeds(points, weights, centres, k, rng)
         # A shape that would lose all its points to new ones becomes the nearest of them.
@@ -84,6 +86,15 @@ def _resize(
         centres = np.delete(centres, heir, axis=0)
 
 
+def heaviest_first(
+    centres: np.ndarray, points: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The centres in that order, and the weight of the points nearest to each."""
+    masses = np.bincount(label(points, centres)[0], weights, len(centres))
+    order = np.argsort(-masses, kind="stable")
+    return centres[order], masses[order]
+
+
 def redraw(
     shapes: Shapes, points: np.ndarray, counts: np.ndarray, weights: np.ndarray, k: int, seed: int
 ) -> Shapes:
@@ -92,5 +103,5 @@ def redraw(
     draws = rng.multinomial(PAPER_DRAWS, odds).astype(np.float64)
     centres = points[rng.choice(len(points), min(k, len(points)), replace=False, p=odds)]
     lloyd(points, draws, centres, np.zeros(len(points), np.int32), 0.0)
-    masses = np.bincount(label(points, centres)[0], weights, len(centres))
+    centres, masses = heaviest_first(centres, points, weights)
     return shapes.followed_by(centres, masses, np.zeros(len(centres), np.int64))

@@ -1,6 +1,5 @@
 """What a stream model knows, how it is read, and how it is saved."""
 
-from numbers import Real
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -37,8 +36,8 @@ class StreamState:
         random_state: int = 0,
     ) -> None:
         self.n_micro_clusters = whole_number("n_micro_clusters", n_micro_clusters, 2)
-        self.n_clusters = n_clusters
-        if isinstance(half_life, bool) or not isinstance(half_life, Real) or not half_life > 0:
+        self._n_clusters = self._checked(n_clusters)
+        if not isinstance(half_life, int | float | np.number) or not half_life > 0:
             raise ValueError(f"half_life must be a number above 0, not {half_life!r}.")
         self.half_life = float(half_life)
         self.random_state = whole_number("random_state", random_state, 0)
@@ -74,11 +73,7 @@ class StreamState:
 
     @n_clusters.setter
     def n_clusters(self, value: int) -> None:
-        if whole_number("n_clusters", value, 1) > self.n_micro_clusters:
-            raise ValueError(
-                f"n_clusters ({value}) cannot exceed n_micro_clusters ({self.n_micro_clusters})."
-            )
-        self._n_clusters = int(value)
+        self._n_clusters = self._checked(value)
 
     @property
     def provisional_(self) -> bool:
@@ -166,6 +161,14 @@ class StreamState:
     def __repr__(self) -> str:
         arguments = ", ".join(f"{name}={getattr(self, name)}" for name in _PARAMETERS)
         return f"{type(self).__name__}{'.paper' * self._as_paper}({arguments})"
+
+    def _checked(self, n_clusters: int) -> int:
+        if whole_number("n_clusters", n_clusters, 1) > self.n_micro_clusters:
+            raise ValueError(
+                f"n_clusters ({n_clusters}) cannot exceed n_micro_clusters "
+                f"({self.n_micro_clusters})."
+            )
+        return int(n_clusters)
 
     def _fitted_shapes(self) -> Shapes:
         if not self.n_seen_:

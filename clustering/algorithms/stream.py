@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import passes
-from .blocks import Block, Blocks, LocalBlocks
+from .blocks import BLOCK_ROWS, Block, Blocks, LocalBlocks
 from .checks import as_points, as_times, require_finite
 from .clock import LATE_HALF_LIVES, OLDEST_HALF_LIVES, Clock, fade, in_steps
 from .kmeans import add_seeds, improve
@@ -82,7 +82,7 @@ class StreamModel(StreamState, ABC):
         if not len(points):
             return self
         if times is None:
-            if len(points) > START_ROWS * 5:
+            if len(points) > BLOCK_ROWS:
                 require_finite(points)  # Or an error would count rows from its block's start.
             self._update(LocalBlocks.cut(Block(points)), None, scoring=False)
             return self
