@@ -13,7 +13,7 @@ from defusedxml.ElementTree import iterparse
 
 from metering.formats import registers
 from metering.formats.options import UNITS, FormatError, Options, listed, quoted
-from metering.formats.parsed import Kind, Parsed, Progress
+from metering.formats.parsed import Kind, Parsed, Progress, series_of
 from metering.formats.sources import MAX_DOCUMENT_BYTES, MIB, Source
 
 # Codes of the ESPI schema.
@@ -178,7 +178,11 @@ class GreenButton(Parsed):
             meter=pl.lit(self.spill.meters.code(meter), pl.UInt32),
             kind=pl.lit(self.kinds.code(kind), pl.UInt16),
         )
-        cumulative = _is_cumulative(fields)
+        # Energy per interval that is mislabelled as a register must not be differenced.
+        trend = registers.Trend.of(
+            series_of(rows), rows["start"].to_numpy(), rows["value"].to_numpy()
+        )
+        cumulative = _is_cumulative(fields) and trend.verdict != "interval"
         if cumulative:
             per_unit = np.array([UNITS[kind.unit] for kind in self.kinds.keys])
             rows = registers.to_intervals(rows, per_unit, self)

@@ -78,3 +78,10 @@ def test_green_button_quality_and_registers_are_understood():
     readings = [(TEN + 900 * i, 900, 7000 + 100 * i, quality(q)) for i, q in enumerate((17, 19, 8))]
     assert Read(green_button((WH, readings, 1))).estimated == [False, False, True]
     assert Read(green_button((WH | {"accumulationBehaviour": 1}, readings, 1))).kwh == [0.1, 0.1]
+
+
+def test_green_button_values_that_go_up_and_down_are_no_register_whatever_their_label():
+    readings = [(TEN + 900 * i, 900, 100 + 200 * (i % 2)) for i in range(8)]
+    assert (
+        Read(green_button((WH | {"accumulationBehaviour": 1}, readings, 1))).kwh == [0.1, 0.3] * 4
+    )
