@@ -1,59 +1,68 @@
-"""The live worker compiles its kernels, and from then on tells `/healthz` that it can cluster."""
+"""Warming up. Once the live worker has, it keeps telling `/healthz` that it can cluster."""
 
 import logging
 import threading
 import time
-from functools import partial
 from typing import Any
 
 from celery import signals
 from django.core.cache import cache
 
-from metering.models import Stream
 from workers.messages import best_effort
 
 log = logging.getLogger(__name__)
 
-_KEY, _BEAT_SECONDS = "live-worker", 2
+READY_KEY, _BEAT_SECONDS = "live-worker", 2
 _warm = threading.Event()
 
 
 def can_cluster() -> bool:
     with best_effort():
-        return bool(cache.get(_KEY))
+        return bool(cache.get(READY_KEY))
     return False
 
 
-def prepare() -> None:
-    """Warm up, unless that is done. A failure leaves it for the next sweep."""
-    if _warm.is_set():
-        return
+def load_kernels() -> None:
+    """Compile every kernel, or load it from Numba's cache."""
     from clustering import algorithms
     from clustering.statistics import tally
     from metering import merge
+
+    for module in (algorithms, merge, tally):
+        module.warm()
+
+
+def prepare() -> None:
+    """Warm up the live worker, unless that is done. A failure leaves it for the next sweep."""
+    if not _warm.is_set() and _warm_up("live"):
+        _warm.set()
+        threading.Thread(target=_beat, daemon=True).start()
+
+
+def _warm_up(purpose: str) -> bool:
+    from clustering import algorithms
     from workers.engines import get_engine
 
     try:
-        merge.warm()
-        tally.warm()
-        for slots in {24, *Stream.objects.values_list("slots", flat=True)}:
-            algorithms.warm(slots)
-            get_engine("live").warm(partial(algorithms.warm, slots))
+        load_kernels()
+        get_engine(purpose).warm(algorithms.warm)
     except Exception:
-        log.exception("The live worker is not ready")
-        return
-    _warm.set()
-    threading.Thread(target=_beat, daemon=True).start()
+        log.exception("The %s worker is not ready", purpose)
+        return False
+    return True
 
 
 def _beat() -> None:
     while True:
         with best_effort():
-            cache.set(_KEY, True, timeout=5 * _BEAT_SECONDS)
+            cache.set(READY_KEY, True, timeout=5 * _BEAT_SECONDS)
         time.sleep(_BEAT_SECONDS)
 
 
 @signals.worker_ready.connect
-def _sweep_at_start(sender: Any, **_: object) -> None:
-    if "live" in sender.app.amqp.queues.consume_from:
+def _at_start(sender: Any, **_: object) -> None:
+    queues = sender.app.amqp.queues.consume_from
+    if "live" in queues:
         sender.app.tasks["workers.tasks.sweep.sweep"].apply()
+    if "analyses" in queues:
+        _warm_up("analyses")  # or the first analysis would wait for a Spark context to start
