@@ -57,6 +57,7 @@ def kill(stack: Stack, name: str) -> None:
 
 def seconds_to_resume(stack: Stack, senders: list[Sender], name: str) -> float:
     """From the kill until days that had not been sent at its time are learned."""
+    wait_for(lambda: any(sender.awaits_reply for sender in senders), what="a frame in flight")
     began = time.monotonic()
     kill(stack, name)
     sent = sum(sender.days_sent for sender in senders) * METERS

@@ -42,6 +42,10 @@ class Sender(threading.Thread):
     def days_sent(self) -> int:
         return len(self.kwh)
 
+    @property
+    def awaits_reply(self) -> bool:
+        return bool(self._unacknowledged)
+
     def finish(self) -> None:
         self._finishing = True
         self.join(120)

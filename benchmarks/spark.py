@@ -134,16 +134,13 @@ def measure(meters: int, days: int) -> None:
             np.median([learn(engine, large) for _ in range(LARGE_BATCHES)], axis=0),
         ]
 
-    print(
-        f"| MVC-Kmeans, k = {CLUSTERS} | Profiles | Iterations | Seconds | Labels as in process |"
-    )
+    print(f"| MVC-Kmeans, k = {CLUSTERS} | Profiles | Iterations | Seconds | Same labels |")
     print("| --- | ---: | ---: | ---: | ---: |")
     for name, results in fits.items():
         for (seconds, model), (_, local) in zip(results, fits[LOCAL], strict=True):
             same = np.mean(model.labels_ == local.labels_)
-            print(
-                f"| {name} | {len(model.labels_):,} | {model.n_iter_} | {seconds:.2f} | {same:.2%} |"
-            )
+            size = len(model.labels_)
+            print(f"| {name} | {size:,} | {model.n_iter_} | {seconds:.2f} | {same:.2%} |")
     [(half_on_one, _), (all_on_one, _)], (all_on_two, _) = fits[ONE], fits[TWO][1]
     print(f"\nSpeed-up {all_on_one / all_on_two:.2f}; scale-up {half_on_one / all_on_two:.2f}.\n")
     print("| Live batch | Profiles | Whole, ms | Outside the maps, ms | Serial share |")

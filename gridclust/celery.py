@@ -15,6 +15,9 @@ app = Celery("gridclust", include=["workers.tasks"])
 app.conf.update(
     broker_url=settings.REDIS_URL,
     broker_connection_max_retries=None,
+    # Nudges need no redelivery. Worse, an ack that fails while Valkey is away is never given up,
+    # and holds the worker's one prefetch slot for good.
+    broker_transport_options={"ack_emulation": False},
     accept_content=["json"],
     task_ignore_result=True,
     task_default_queue="live",
