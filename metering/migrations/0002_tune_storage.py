@@ -15,14 +15,16 @@ class Migration(migrations.Migration):
     operations = [
         migrations.RunSQL(
             [
-                f'ALTER TABLE {table} ALTER COLUMN "{column}" SET STORAGE EXTERNAL'
-                for table, columns in UNCOMPRESSED.items()
-                for column in columns
-            ]
-            + [
-                f"ALTER TABLE {table} SET"
-                " (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 500)"
-                for table in QUEUES
+                *(
+                    f'ALTER TABLE {table} ALTER COLUMN "{column}" SET STORAGE EXTERNAL'
+                    for table, columns in UNCOMPRESSED.items()
+                    for column in columns
+                ),
+                *(
+                    f"ALTER TABLE {table} SET"
+                    " (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 500)"
+                    for table in QUEUES
+                ),
             ],
             migrations.RunSQL.noop,
         )
