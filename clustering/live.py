@@ -33,7 +33,7 @@ def learn_next(stream: Stream, engine: Engine) -> bool:
         return False
     live, _ = LiveModel.objects.get_or_create(stream=stream)
     labels = read_labels(stream, keys)
-    live.clustered -= np.count_nonzero(labels["shape"][changed])
+    live.clustered -= int(np.count_nonzero(labels["shape"][changed]))
     labels["shape"][changed] = 0
 
     days = fetch_days(cursor(), stream.pk, keys, None)
@@ -107,7 +107,7 @@ def _keep(stream: Stream, live: LiveModel, model: DACluStream) -> None:
     live.micro_clusters = len(model.micro_clusters_.ids)
     if live.batches % 100 == 0:
         stream.batches.filter(number__lte=live.batches - Batch.KEPT).delete()
-    if model.provisional_:
+    if model.provisional_ or model.clock_ is None:
         return
     tick = math.floor(model.clock_)
     snapshot = {"batch": live.batches, "data": model.snapshot()}

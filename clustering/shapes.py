@@ -41,8 +41,9 @@ class ShapeSet:
         """Put these shapes in place of the present ones. Those that stay keep their names."""
         present = {shape.number: shape for shape in self.shapes}
         shapes = [
-            present.pop(number, None)
-            or Shape(stream=self.stream, analysis=self.analysis, number=number)
+            present.pop(number)
+            if number in present
+            else Shape(stream=self.stream, analysis=self.analysis, number=number)
             for number in numbers.tolist()
         ]
         for position, (shape, centre) in enumerate(zip(shapes, centres, strict=True)):

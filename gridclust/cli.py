@@ -27,7 +27,7 @@ def overview() -> str:
     """List the commands from their source, because loading Django would take ten times as long."""
     root = Path(__file__).parent.parent
     files = [file for app in APPS for file in (root / app).glob("management/commands/[!_]*.py")]
-    lines = [f"  {file.stem:<14}{_summary(file)}" for file in sorted(files, key=lambda f: f.stem)]
+    lines = [f"  {file.stem:<18}{_summary(file)}" for file in sorted(files, key=lambda f: f.stem)]
     return "\n".join(
         [
             "usage: gridclust COMMAND [OPTIONS]\n",

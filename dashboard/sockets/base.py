@@ -29,6 +29,7 @@ class StreamConsumer(AsyncWebsocketConsumer):
     """A socket on one stream. Subclasses say who may use it."""
 
     stream: Stream
+    closed = False
     _watcher: asyncio.Task[None] | None = None
 
     def authorise(self, name: str) -> Stream | None:
@@ -81,7 +82,6 @@ class StreamConsumer(AsyncWebsocketConsumer):
                 except OSError:  # the client has gone
                     self.closed = True
 
-        self.closed = False
         try:
             await super().__call__(scope, receive, send_unless_closed)
         finally:

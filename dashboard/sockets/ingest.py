@@ -19,7 +19,7 @@ FULL_INBOX_SECONDS = 0.2
 
 
 class IngestConsumer(StreamConsumer):
-    channel_layer_alias = None  # type: ignore[assignment]
+    channel_layer_alias = None
 
     def __init__(self) -> None:
         super().__init__()

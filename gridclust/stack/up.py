@@ -19,6 +19,7 @@ from gridclust.stack.ports import LOOPBACK, require_free
 from gridclust.stack.service import Service
 from gridclust.stack.stores import start_stores
 from gridclust.stack.supervisor import Supervisor, say
+from workers.readiness import READY_KEY
 
 SOURCE_ROOT = Path(__file__).parents[2]
 HEAD_START_SECONDS = 90
@@ -89,7 +90,7 @@ def run_stack(home: Home, port: int, with_spark: bool, with_demo: bool) -> None:
 def _forget_last_worker(redis_url: str) -> None:
     """An outside Valkey may still say that the live worker of an earlier run is ready."""
     try:
-        RedisCache(redis_url, {}).delete("live-worker")
+        RedisCache(redis_url, {}).delete(READY_KEY)
     except redis.RedisError as error:
         raise StackError(f"Cannot use the Valkey at REDIS_URL: {error}") from error
 

@@ -1,3 +1,5 @@
+import threading
+import time
 from argparse import ArgumentParser
 from typing import Any
 
@@ -7,6 +9,14 @@ from django.core.management import BaseCommand
 from django.urls import get_resolver
 
 from gridclust.garbage import collect_garbage_rarely
+from workers import readiness
+
+
+def _load_kernels() -> None:
+    """Spare the first visitor the wait, once the live worker has compiled them."""
+    while not readiness.can_cluster():
+        time.sleep(0.5)
+    readiness.load_kernels()
 
 
 class Command(BaseCommand):
@@ -22,6 +32,7 @@ class Command(BaseCommand):
 
         get_resolver().check()  # Loads every page now, so that a fault shows at start.
         collect_garbage_rarely()
+        threading.Thread(target=_load_kernels, daemon=True).start()
         uvicorn.run(
             application,
             host=options["host"],
