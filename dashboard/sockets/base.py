@@ -1,6 +1,7 @@
 """What both sockets share: the origin check, and closing when access is taken away."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from typing import Any, ParamSpec, TypeVar
 from urllib.parse import urlsplit
@@ -33,7 +34,11 @@ class StreamConsumer(AsyncWebsocketConsumer):
     _watcher: asyncio.Task[None] | None = None
 
     def authorise(self, name: str) -> Stream | None:
-        """The stream, if the client may use it now. Runs in a thread, and again every so often."""
+        """The stream, if the client may use it now. Runs in a thread."""
+        raise NotImplementedError
+
+    async def still_allowed(self) -> bool:
+        """Asked every so often while the socket is open."""
         raise NotImplementedError
 
     async def opened(self) -> None:
@@ -42,14 +47,12 @@ class StreamConsumer(AsyncWebsocketConsumer):
     def header(self, name: str) -> str:
         return dict(self.scope["headers"]).get(name.encode(), b"").decode("latin-1")
 
-    def current_stream(self) -> Stream | None:
-        return self.authorise(self.scope["url_route"]["kwargs"]["name"])
-
     async def connect(self) -> None:
         # Only browsers send an origin, and a page from elsewhere must not borrow their login.
         origin = self.header("origin")
         ours = origin in ("", settings.PUBLIC_URL) or urlsplit(origin).netloc == self.header("host")
-        if not ours or not (stream := await in_thread(self.current_stream)()):
+        name = self.scope["url_route"]["kwargs"]["name"]
+        if not ours or not (stream := await in_thread(self.authorise)(name)):
             await self.close()
             return
         self.stream = stream
@@ -61,8 +64,9 @@ class StreamConsumer(AsyncWebsocketConsumer):
         code = ACCESS_REVOKED
         try:
             while True:
-                await asyncio.sleep(RECHECK_SECONDS)
-                if not await in_thread(self.current_stream)():
+                # All sockets wake together, so that senders can share one query.
+                await asyncio.sleep(RECHECK_SECONDS - time.monotonic() % RECHECK_SECONDS)
+                if not await self.still_allowed():
                     break
         except PASSING_ERRORS:
             code = TRY_AGAIN

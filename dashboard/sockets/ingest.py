@@ -3,11 +3,10 @@
 import asyncio
 import json
 import logging
-from typing import Any
+from contextlib import suppress
 
-from dashboard.ingest import accept
-from dashboard.sockets.base import ACCESS_REVOKED, TRY_AGAIN, StreamConsumer, in_thread
-from metering import inbox
+from dashboard.sockets.base import ACCESS_REVOKED, TRY_AGAIN, StreamConsumer
+from dashboard.sockets.intake import InboxFull, Replies, Revoked, submit
 from metering.frames import Frame
 from metering.models import Stream, Token
 
@@ -30,7 +29,16 @@ class IngestConsumer(StreamConsumer):
 
     def authorise(self, name: str) -> Stream | None:
         token = Token.objects.from_header(self.header("authorization"))
-        return token.stream if token and token.stream.name == name else None
+        if not token or token.stream.name != name:
+            return None
+        self.token = token
+        return token.stream
+
+    async def still_allowed(self) -> bool:
+        with suppress(Revoked):
+            await submit(self.token, [])
+            return True
+        return False
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         if self.closed:
@@ -53,11 +61,9 @@ class IngestConsumer(StreamConsumer):
             while self.waiting and not self.closed:
                 frames, self.waiting, self.waiting_bytes = self.waiting, [], 0
                 self.room.set()
-                while (replies := await in_thread(self.store)(frames)) is None:
-                    await asyncio.sleep(FULL_INBOX_SECONDS)
-                for reply in replies:
+                for reply in await self.store(frames):
                     await self.send(json.dumps(reply))
-        except PermissionError:
+        except Revoked:
             await self.close(ACCESS_REVOKED)
         except Exception as error:
             # Nothing more is acknowledged, so the sender still holds it and sends it again.
@@ -66,8 +72,8 @@ class IngestConsumer(StreamConsumer):
         finally:
             self.room.set()
 
-    def store(self, frames: list[Frame]) -> list[dict[str, Any]] | None:
-        """The replies, once the frames are committed; None if the inbox has no room yet."""
-        if not self.current_stream():
-            raise PermissionError
-        return None if inbox.is_full(self.stream) else accept(self.stream, frames)
+    async def store(self, frames: list[Frame]) -> Replies:
+        while True:
+            with suppress(InboxFull):
+                return await submit(self.token, frames)
+            await asyncio.sleep(FULL_INBOX_SECONDS)

@@ -9,7 +9,7 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.http import HttpRequest, parse_cookie
 
 from dashboard.live.feed import updates
-from dashboard.sockets.base import StreamConsumer
+from dashboard.sockets.base import StreamConsumer, in_thread
 from metering.models import Stream
 from metering.store import cursor
 
@@ -28,8 +28,6 @@ class LiveConsumer(StreamConsumer):
     login: tuple[object, ...] = ()  # what let it in, for _STILL_HOLDS
 
     def authorise(self, name: str) -> Stream | None:
-        if self.login:
-            return self.stream if cursor().execute(_STILL_HOLDS, self.login).fetchone() else None
         key = parse_cookie(self.header("cookie")).get(settings.SESSION_COOKIE_NAME)
         request = HttpRequest()
         request.session = SessionStore(key)
@@ -38,6 +36,11 @@ class LiveConsumer(StreamConsumer):
             return None
         self.login = (key, user.pk, user.password, stream.pk, name)
         return stream
+
+    async def still_allowed(self) -> bool:
+        return bool(
+            await in_thread(lambda: cursor().execute(_STILL_HOLDS, self.login).fetchone())()
+        )
 
     async def opened(self) -> None:
         self.relay = asyncio.create_task(self.send_updates())

@@ -16,6 +16,9 @@ from workers.messages import announce, best_effort
 log = logging.getLogger(__name__)
 
 TURN_SECONDS = 1.0  # of learning, after which the other streams get their turn
+GAP_SECONDS = 0.2  # between a stream's turns, so that a trickle of frames shares their fixed cost
+
+_last_turn: dict[int, float] = {}
 
 
 @best_effort()
@@ -31,6 +34,8 @@ def advance(stream_id: int) -> None:
     from clustering.live import learn_next
     from workers.engines import get_engine
 
+    time.sleep(max(0, _last_turn.get(stream_id, 0) + GAP_SECONDS - time.monotonic()))
+    _last_turn[stream_id] = time.monotonic()
     with best_effort():
         cache.delete(f"nudged:{stream_id}")
     if not (stream := Stream.objects.filter(pk=stream_id).first()):
