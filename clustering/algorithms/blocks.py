@@ -30,12 +30,10 @@ class Block(NamedTuple):
     def take(self, rows: np.ndarray | slice) -> "Block":
         return Block(*(None if column is None else column[rows] for column in self))  # type: ignore[arg-type]
 
-    def sample(self, fraction: float, seed: int) -> "Block":
-        """About `fraction` of the rows, chosen by the seed and the block's own content."""
-        if fraction >= 1:
-            return self
+    def draw(self, chance: float | np.ndarray, seed: int) -> np.ndarray:
+        """Rows, each with this chance, chosen by the seed and the block's own content."""
         rng = np.random.default_rng([seed, zlib.crc32(self.points[:64].tobytes())])
-        return self.take(np.flatnonzero(rng.random(len(self.points)) < fraction))
+        return np.flatnonzero(rng.random(len(self.points)) < chance)
 
 
 class Blocks(Protocol):

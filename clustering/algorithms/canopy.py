@@ -85,17 +85,20 @@ class Survey:
         self.order = np.argsort(variances, kind="stable")
         self.average = float(np.average(self.means, weights=weights))  # h_AV
 
-    def canopies(self, wanted: int = 1, noise_rule: bool = True, bounded: bool = True) -> Canopies:
+    def canopies(
+        self, wanted: int = 1, noise_rule: bool = True, bounded: bool = True, start: float = 1
+    ) -> Canopies:
         """At least `wanted` canopies, if there are that many distinct candidates.
 
         noise_rule : points whose mean distance is above average cannot be centres.
         bounded : points beyond T1 of every centre are in no canopy.
+        start : the first T2, as a multiple of h_AV.
         """
         candidates = self.order
         if noise_rule:
             candidates = candidates[self.means[candidates] <= self.average * (1 + 1e-12)]
         floor = ROUNDING * float(self.points[0] @ self.points[0])
-        rows, tight = pick_centres(self.points, candidates, self.average, wanted, floor)
+        rows, tight = pick_centres(self.points, candidates, start * self.average, wanted, floor)
         centres = self.points[rows]
         labels, distances = label(self.points, centres)
         weights = self.weights * (distances <= (2 * tight) ** 2) if bounded else self.weights

@@ -13,6 +13,7 @@ from .kmeans import MAX_ITERATIONS, add_seeds, improve
 from .search import SCATTER, WEIGHT, add_up, label
 from .seeding import (
     CANOPIES_PER_SEED,
+    LEAST_LOCAL_CANOPIES,
     PARTITION_ROWS,
     REFERENCES,
     LocalCanopies,
@@ -20,11 +21,11 @@ from .seeding import (
     paper_seeds,
     seeds,
 )
-from .sweep import ALWAYS, Candidate, recommend, sweep
+from .sweep import Candidate, recommend, sweep
 
 Progress = Callable[[float, str], None]
 
-SAMPLE_ROWS = 49_152
+SAMPLE_ROWS = 32_768
 SAMPLE_ROWS_PER_CLUSTER = 640
 TOLERANCE = 1e-4
 MOVE_TOLERANCE = 1e-3
@@ -107,7 +108,9 @@ class MVCKMeans:
     def _seed(self, blocks: Blocks, report: Progress) -> _Seeding:
         rows, k, seed = sum(blocks.sizes), self.n_clusters, self.random_state % 2**31
         fraction = max(SAMPLE_ROWS, SAMPLE_ROWS_PER_CLUSTER * (k or 0)) / rows
-        wanted = (k or 1) if self._as_paper else CANOPIES_PER_SEED * max(k or 0, ALWAYS)
+        wanted = k or 1
+        if not self._as_paper:
+            wanted = max(CANOPIES_PER_SEED * wanted, LEAST_LOCAL_CANOPIES)
         references = PARTITION_ROWS if self._as_paper or rows <= PARTITION_ROWS else REFERENCES
         report(0.0, "Finding local canopies")
         mapped = blocks.map(LocalCanopies(fraction, seed, wanted, references, self._as_paper))
@@ -119,15 +122,17 @@ class MVCKMeans:
             return _Seeding(paper_seeds(local, k), k or paper_k, paper_k, [])
 
         sample = np.concatenate([part.points for part in partitions], dtype=np.float64)
+        weights = np.concatenate([part.weights for part in partitions])
         candidates = []
         if k is None:
-            candidates = sweep(sample, rows, seed, lambda done, text: report(0.1 + done / 2, text))
+            # Thinning the points that were likelier to be drawn leaves an even sample.
+            even = sample[np.random.default_rng(seed).random(len(sample)) * weights.max() < weights]
+            candidates = sweep(even, rows, seed, lambda done, text: report(0.1 + done / 2, text))
             k = recommend(candidates)
         report(0.6, f"Seeding {k} clusters")
         # The search for better seeds may cost more as the rows, and so the rest of the work, grow.
         effort = min(rows // len(sample), PATIENCE)
         centres = seeds(global_survey(local), k, seed, PATIENCE + 3 * effort)
-        weights = np.ones(len(sample))
         if len(centres) < k:
             centres = add_seeds(sample, weights, centres, k, np.random.default_rng(seed))
         report(0.62, "Refining the seeds on a sample")

@@ -28,7 +28,9 @@ def learnable(fraction: float, seed: int, block: Block) -> Block:
     require_finite(block.points)
     if block.times is not None:
         as_times(block.times, len(block.points))
-    return (block if block.learn is None else block.take(block.learn)).sample(fraction, seed)
+    if block.learn is not None:
+        block = block.take(block.learn)
+    return block.take(block.draw(fraction, seed))
 
 
 def _learned(block: Block, oldest: float) -> np.ndarray | None:
