@@ -16,7 +16,7 @@ from gridclust.home import ROOT_CACHE, StackError, cache_folder
 def stores() -> Path:
     """The folder that holds Postgres's and Valkey's programs."""
     specs = ["postgresql 18.*", "valkey-server >=8"]
-    return _install("postgres-18", specs, "Postgres and Valkey") / "bin"
+    return install("postgres-18", specs, "Postgres and Valkey") / "bin"
 
 
 def java_home() -> Path:
@@ -29,14 +29,15 @@ def java_home() -> Path:
             found = dict(re.findall(r"^\s*(java\.\S+) = (.*)$", report, re.MULTILINE))
             if found.get("java.specification.version") in ("17", "21"):
                 return Path(found["java.home"])
-    return _install("java-21", ["openjdk 21.*"], "Java") / "lib" / "jvm"
+    return install("java-21", ["openjdk 21.*"], "Java") / "lib" / "jvm"
 
 
 def _java_path() -> str | None:
     return f"{os.environ['JAVA_HOME']}/bin" if os.environ.get("JAVA_HOME") else None
 
 
-def _install(name: str, specs: list[str], title: str) -> Path:
+def install(name: str, specs: list[str], title: str) -> Path:
+    """The folder in the cache that holds these conda-forge packages."""
     prefix = cache_folder() / name
     complete = prefix / ".complete"
     if complete.exists():

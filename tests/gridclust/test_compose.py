@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -24,9 +23,7 @@ SERVICES = yaml.safe_load(TEXT)["services"]
 
 
 def test_docker_compose_accepts_the_file():
-    program = shutil.which("docker-compose")
-    if not program:
-        pytest.skip("needs docker-compose")
+    program = downloads.install("compose", ["docker-compose"], "Compose") / "bin/docker-compose"
     subprocess.run([program, "--profile", "demo", "config", "--quiet"], cwd=DOCKER, check=True)
 
 
