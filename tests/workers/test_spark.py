@@ -52,6 +52,8 @@ def daemons(tmp_path_factory):
 @pytest.fixture(scope="module")
 def engine(daemons):
     engine = SparkEngine("tests")
+    # The engine starts work with one executor if the second is slow to come.
+    wait_for(lambda: len(engine.run(lambda spark: spark.statusTracker().getExecutorInfos())) > 2)
     yield engine
     engine.stop()
 
