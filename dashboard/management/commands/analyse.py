@@ -13,7 +13,7 @@ from dashboard.analyses.summary import as_json
 from dashboard.management.base import StreamCommand
 from workers.tasks.analyses import start
 
-PATIENCE_SECONDS = 45  # with no worker at work on any analysis
+PATIENCE_SECONDS = 120  # with no worker at work; a new one may wait 90 s for Spark
 
 
 class Command(StreamCommand):
