@@ -13,10 +13,12 @@ from metering.days import (
     SUMMARY,
     Days,
     Status,
+    block_key,
     block_keys,
     day_keys,
     find,
     key_buckets,
+    key_dates,
     pick,
     select_blocks,
     to_days,
@@ -111,7 +113,7 @@ def replace(stream: Stream, old: Blocks, new: Blocks) -> None:
 
 def restate(stream: Stream, keys: np.ndarray, statuses: np.ndarray) -> None:
     """Give the days with these sorted keys a new status."""
-    old = Blocks.fetch(stream, np.unique(keys >> 32 << 32 | key_buckets(keys) // BLOCK_METERS))
+    old = Blocks.fetch(stream, np.unique(block_key(key_dates(keys), key_buckets(keys))))
     rows = {}
     for key, row in old.rows.items():
         summary = np.frombuffer(row.summary, SUMMARY).copy()

@@ -84,8 +84,12 @@ def block_keys(summary: np.ndarray) -> np.ndarray:
     return block_key(summary["date"], summary["meter"])
 
 
+def day_key(dates: np.ndarray, meters: np.ndarray) -> np.ndarray:
+    return dates.astype(np.int64, copy=False) << 32 | meters
+
+
 def day_keys(summary: np.ndarray) -> np.ndarray:
-    return summary["date"].astype(np.int64) << 32 | summary["meter"]
+    return day_key(summary["date"], summary["meter"])
 
 
 def key_dates(keys: Any) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 
 from metering import blocks
 from metering.blocks import Blocks
-from metering.days import BLOCK_METERS, block_key, day_keys, find, key_dates
+from metering.days import BLOCK_METERS, block_key, day_key, day_keys, find, key_dates
 from metering.intervals import Intervals, group_bounds, ordinals
 from metering.localtime import local_dates
 from metering.models import Stream
@@ -108,7 +108,7 @@ def _merge_part(stream: Stream, incoming: Intervals, from_file: bool) -> np.ndar
     standing, outcome = overlay(stored, incoming)
     if from_file or ((outcome == NEW) | (outcome == CORRECTED)).any():
         filed = (
-            key_dates(touched) << 32 | series_meters(incoming.series[rows]) if from_file else None
+            day_key(key_dates(touched), series_meters(incoming.series[rows])) if from_file else None
         )
         rewrite(stream, keys, old, standing, filed)
     return outcome

@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from metering import localtime
-from metering.days import SUMMARY, Status
+from metering.days import SUMMARY, Status, day_key
 from metering.intervals import Intervals, group_bounds
 
 MAX_MISSING_MINUTES = 120
@@ -35,7 +35,7 @@ def summarise(
     Returns the days' summaries, and their measured and filled kW, (n_days, slots).
     """
     meters = series_meters(readings.series)
-    bounds = group_bounds(dates << 32 | meters)
+    bounds = group_bounds(day_key(dates, meters))
     summary = np.zeros(len(bounds) - 1, SUMMARY)
     summary["date"], summary["meter"] = dates[bounds[:-1]], meters[bounds[:-1]]
 
