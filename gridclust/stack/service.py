@@ -33,12 +33,14 @@ class Service:
     stop_seconds: float = 3  # Then it is killed. Work in hand is in a transaction, and is redone.
     process: subprocess.Popen | None = field(default=None, init=False)
     started_at: float = field(default=0, init=False)
+    _log_start: int = field(default=0, init=False, repr=False)
 
     def start(self) -> None:
         self.before_start()
         self.started_at = time.monotonic()
         try:
             with self.log.open("ab") as log:
+                self._log_start = log.tell()
                 self.process = subprocess.Popen(
                     self.command,
                     env={**os.environ, **self.environment},
@@ -68,6 +70,10 @@ class Service:
                 os.killpg(self.process.pid, signal.SIGKILL)
             self.process.wait()
             self.process = None
+
+    def has_logged(self, text: str) -> bool:
+        """Whether it has written this since it last started."""
+        return text.encode() in self.log.read_bytes()[self._log_start :]
 
     def last_words(self) -> str:
         lines = self.log.read_bytes()[-4096:].decode(errors="replace").strip().splitlines()

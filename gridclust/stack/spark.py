@@ -81,6 +81,11 @@ class SparkCluster:
         # A worker that finds no master waits up to 15 s before it tries again.
         supervisor.wait_until(lambda: is_listening(self._port), "The Spark master")
         supervisor.start(*self._workers)
+        # The master spreads an application over the workers that it knows at that moment.
+        supervisor.wait_until(
+            lambda: all(each.has_logged("Successfully registered") for each in self._workers),
+            "A Spark worker",
+        )
 
     def _daemon(self, name: str, main_class: str, *arguments: str) -> Service:
         return Service(
