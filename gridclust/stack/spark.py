@@ -3,12 +3,13 @@
 import math
 import os
 import secrets
+import shlex
 import shutil
 from importlib.util import find_spec
 from pathlib import Path
 
 from gridclust.home import Home, StackError
-from gridclust.stack import downloads
+from gridclust.stack import downloads, spark_classes
 from gridclust.stack.ports import LOOPBACK, free_port, is_listening
 from gridclust.stack.service import Service
 from gridclust.stack.supervisor import Supervisor
@@ -36,7 +37,7 @@ def require_master(url: str) -> None:
 
 
 def closed_cluster(secret: str) -> str:
-    """A spark-defaults.conf that admits only the processes that can read it."""
+    """Spark properties that admit only the processes that can read them."""
     options = {
         "spark.authenticate": "true",
         "spark.authenticate.secret": secret,
@@ -59,16 +60,21 @@ class SparkCluster:
         self.url = f"spark://{LOOPBACK}:{self._port}"
         # The live stream and analyses may each use the whole machine, spread over all workers.
         cores_each = math.ceil(min(os.cpu_count() or 1, MAX_CORES) / workers)
-        text = closed_cluster(secrets.token_hex(32))
+        self._properties = home.write("spark.properties", closed_cluster(secrets.token_hex(32)))
         shutil.rmtree(home.path / "spark", ignore_errors=True)
         self._scratch = home.folder("spark")
         self.environment = driver_environment() | {
-            "SPARK_CONF_DIR": str(home.write("spark-defaults.conf", text).parent),
+            "PYSPARK_SUBMIT_ARGS": shlex.join(
+                ["--properties-file", str(self._properties), "pyspark-shell"]
+            ),
+            "SPARK_CONF_DIR": "",
             "SPARK_CORES": str(cores_each * workers),
             "SPARK_LOCAL_IP": LOOPBACK,
             "SPARK_LOCAL_HOSTNAME": LOOPBACK,
             "SPARK_LOCAL_DIRS": str(self._scratch),
         }
+        archive = spark_classes.java_options(self.environment, self._properties)
+        self.environment["JDK_JAVA_OPTIONS"] = archive
         resources = ["--cores", str(2 * cores_each), "--memory", f"{cores_each}g"]
         self._master = self._daemon("spark-master", "master.Master", "--port", str(self._port))
         self._workers = [
@@ -93,7 +99,8 @@ class SparkCluster:
             [
                 *("bash", f"{self.environment['SPARK_HOME']}/bin/spark-class"),
                 f"org.apache.spark.deploy.{main_class}",
-                *("--host", LOOPBACK, "--webui-port", "0", *arguments),
+                *("--host", LOOPBACK, "--webui-port", "0"),
+                *("--properties-file", self._properties, *arguments),
             ],
             self._home.folder("logs") / f"{name}.log",
             environment=self.environment
