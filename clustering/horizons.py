@@ -8,7 +8,7 @@ import numpy as np
 
 from clustering.algorithms.horizons import Horizon, shapes_between
 from clustering.labels import read_labels
-from metering.days import BLOCK_METERS, key_dates
+from metering.days import BLOCK_METERS, block_key, key_dates
 from metering.localtime import from_date
 from metering.models import Stream, Totals
 from metering.store import consistent
@@ -47,12 +47,12 @@ class LabelCounts:
 def count_labels(stream: Stream, numbers: list[int], now: int) -> LabelCounts:
     """How many days got each of these live shapes, on the dates that lead up to `now`."""
     # Labels run ahead of the clock by up to a half-life; a stray date beyond must not set the end.
-    known = stream.labels.filter(key__lt=now + stream.half_life_days + 1 << 32)
+    known = stream.labels.filter(key__lt=block_key(now + stream.half_life_days + 1, 0))
     last = key_dates(known.order_by("-key").values_list("key", flat=True).first() or 0)
     dates = np.arange(last - SHARE_DATES, last) + 1
     buckets = math.ceil(Totals.objects.get(stream=stream).next_meter / BLOCK_METERS)
     sample = np.linspace(0, buckets - 1, min(buckets, SHARE_BUCKETS)).round().astype(np.int64)
-    keys = (dates[:, None] << 32 | sample).ravel()
+    keys = block_key(dates[:, None], sample * BLOCK_METERS).ravel()
     labels = np.ascontiguousarray(read_labels(stream, keys)["shape"]).reshape(len(dates), -1)
     counts = np.zeros((len(dates), len(numbers) + 1), np.int64)
     for column, number in enumerate(numbers):

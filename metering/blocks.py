@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -80,6 +81,7 @@ class Blocks:
         rows = self.rows.values()
         return Intervals.unpack(b"".join(r.runs for r in rows), b"".join(r.values for r in rows))
 
+    @cached_property
     def profiles(self) -> Days:
         rows = self.rows.values()
         return to_days([r.summary for r in rows], [r.filled or r.load for r in rows])
@@ -90,7 +92,7 @@ def replace(stream: Stream, old: Blocks, new: Blocks) -> None:
     changed = [key for key in old.rows | new.rows if old.rows.get(key) != new.rows.get(key)]
     if not changed:
         return
-    before, after = old.profiles(), new.profiles()
+    before, after = old.profiles, new.profiles
     revision = _add_to_totals(stream, before.summary, after.summary)
     _queue_changes(stream, before, after)
     waiting = set(block_keys(after.summary)[after.summary["status"] == Status.WAITING].tolist())

@@ -128,7 +128,7 @@ def rewrite(
     readings, touched = readings[rows[inside][order]], keys[block[order]]
     summary, load, filled = summarise(readings, key_dates(touched), stream.zone, stream.slots)
 
-    before = old.profiles().summary
+    before = old.profiles.summary
     settled = day_keys(before)[before["from_file"]]
     if filed is not None:
         settled = np.union1d(settled, _distinct(filed))

@@ -9,7 +9,7 @@ import psycopg
 from django.db import connection, transaction
 from django.db.models import Max, Min
 
-from metering.days import BLOCK_METERS, Curve, Days, fetch_days, key_dates, to_days
+from metering.days import BLOCK_METERS, Curve, Days, block_key, fetch_days, key_dates, to_days
 from metering.localtime import from_date, to_date
 from metering.models import Stream
 
@@ -40,7 +40,8 @@ def date_span(stream: Stream) -> tuple[date, date] | None:
 
 def key_range(first: date | None, last: date | None) -> tuple[int, int]:
     """The lowest and highest block keys that these dates, both included, can have."""
-    return from_date(first or date.min) << 32, (from_date(last or date.max) + 1 << 32) - 1
+    low, high = from_date(first or date.min), from_date(last or date.max) + 1
+    return int(block_key(low, 0)), int(block_key(high, 0)) - 1
 
 
 def stored_keys(stream: Stream, first: date | None = None, last: date | None = None) -> np.ndarray:

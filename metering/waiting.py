@@ -10,6 +10,7 @@ from metering.days import (
     BLOCK_METERS,
     NEXT_DAY,
     Status,
+    block_key,
     block_keys,
     day_keys,
     fetch_days,
@@ -73,7 +74,7 @@ def _last_complete(
     note(summary)
     later = stream.blocks.filter(
         bucket__in=np.unique(meters // BLOCK_METERS).tolist(),
-        key__gte=int(candidates["date"].min()) + 1 << 32,
+        key__gte=block_key(candidates["date"].min() + 1, 0),
     )
     stored = np.setdiff1d(np.fromiter(later.values_list("key", flat=True), np.int64), keys)
     for page in read_days(stream, stored):
