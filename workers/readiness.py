@@ -23,13 +23,12 @@ def can_cluster() -> bool:
 
 
 def load_kernels() -> None:
-    """Compile every kernel, or load it from Numba's cache."""
+    """Compile the kernels that cluster and score days, or load them from Numba's cache."""
     from clustering import algorithms
     from clustering.statistics import tally
-    from metering import merge
 
-    for module in (algorithms, merge, tally):
-        module.warm()
+    algorithms.warm()
+    tally.warm()
 
 
 def prepare() -> None:
@@ -41,10 +40,13 @@ def prepare() -> None:
 
 def _warm_up(purpose: str) -> bool:
     from clustering import algorithms
+    from metering import merge
     from workers.engines import get_engine
 
     try:
         load_kernels()
+        if purpose == "live":
+            merge.warm()
         get_engine(purpose).warm(algorithms.warm)
     except Exception:
         log.exception("The %s worker is not ready", purpose)
