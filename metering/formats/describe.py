@@ -9,13 +9,13 @@ if TYPE_CHECKING:
     from metering.formats.table import Table
 
 
-def describe(table: "Table") -> list[str]:
+def describe(table: "Table", container: str) -> list[str]:
     layout, options = table.layout, table.options
     wide = [value.meter for value in layout.values if value.meter]
     shape = "a column per meter" if wide else "a row per reading"
     if layout.clock.slots:
         shape = "a row per meter-day"
-    notes = [f"{table.grid.description}, headings on line {layout.header.row + 1}, {shape}."]
+    notes = [f"{container}, headings on line {layout.header.row + 1}, {shape}."]
     if layout.meter:
         notes.append(f"Meter ids are under {quoted(layout.meter.heading)}.")
     elif wide:

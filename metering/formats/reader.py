@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import tzinfo
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import polars as pl
 
@@ -25,19 +24,20 @@ def read_file(
     scratch: Path,
     progress: Progress,
 ) -> Iterator[Parsed]:
-    """Take each result's chunks, inside `naming`, before asking for the next.
+    """`zone` is that of times that give none.
 
-    `zone` is that of times that give none. Large files are unpacked and sorted under `scratch`.
+    Large files are unpacked and sorted under `scratch`, which must last until their chunks have
+    been taken.
     """
-    with TemporaryDirectory(prefix="scratch-", dir=scratch) as folder, naming(source.name):
-        for file in unpack(source, Path(folder)):
-            with TemporaryDirectory(dir=folder) as own, naming(file.name):
+    with naming(source.name):
+        for file in unpack(source, scratch):
+            with naming(file.name):
                 if file.kind == "text" and is_xml(file):
-                    yield GreenButton(file, options, Path(own), progress)
+                    yield GreenButton(file, options, scratch, progress)
                 elif file.kind == "text" and is_nem12(file):
-                    yield Nem12(file, options, Path(own), progress)
+                    yield Nem12(file, options, scratch, progress)
                 else:
-                    yield Table(file, options, zone, remembered, Path(own), progress)
+                    yield Table(file, options, zone, remembered, scratch, progress)
 
 
 @contextmanager

@@ -7,12 +7,12 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 from tempfile import NamedTemporaryFile
 from typing import IO, TextIO
 
-from bs4.dammit import UnicodeDammit
+import chardet
 
 from metering.formats.options import FormatError
 
@@ -23,10 +23,12 @@ MAX_MEMBERS, MAX_SHEET_CELLS = 10_000, 30_000_000
 # Meter data shrinks 5 to 40 times. Small files of zeros shrink more, hence the allowance.
 MAX_EXPANSION, EXPANSION_ALLOWANCE = 200, 128 * MIB
 
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "latin-1")
 _NOT_DATA = {".pdf", ".doc", ".docx", ".png", ".jpg", ".htm", ".html", ".md", ".xsl", ".xslt"}
 _SIGNATURES = {
     b"\x1f\x8b": "gzip",
-    b"PK": "zip",
+    b"PK\x03\x04": "zip",
+    b"PK\x05\x06": "zip",
     b"PAR1": "parquet",
     b"\xd0\xcf\x11\xe0": "workbook",
 }
@@ -50,17 +52,12 @@ class Source:
         return self.path.stat().st_size
 
     @cached_property
-    def _head(self) -> bytes:
-        with self.path.open("rb") as file:
-            return file.read(MIB)
-
-    @cached_property
     def kind(self) -> str:
         """gzip, zip, workbook, parquet or text, by content: portals misname their files."""
-        kind = next((k for start, k in _SIGNATURES.items() if self._head.startswith(start)), "text")
+        with self.path.open("rb") as file:
+            head = file.read(4)
+        kind = next((k for start, k in _SIGNATURES.items() if head.startswith(start)), "text")
         if kind == "zip":
-            if not self._head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-                return "text"
             with _unpacking(), zipfile.ZipFile(self.path) as archive:
                 if {"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & {*archive.namelist()}:
                     _check_size(sum(m.file_size for m in archive.infolist()), MAX_DOCUMENT_BYTES)
@@ -70,19 +67,20 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
-        # The sample must not end inside a character.
-        sample = self._head if self.size <= MIB else self._head.rstrip(bytes(range(128, 256)))
-        decoded = UnicodeDammit(sample, user_encodings=["utf-8", "cp1252", "latin-1"])
-        if (decoded.unicode_markup or "").count("\0") > len(sample) / 1000 + 1:
+        with self.path.open("rb") as file:  # the first accent may be a million lines down
+            blocks = iter(partial(file.read, MIB), b"")
+            sample = next((block for block in blocks if not block.isascii()), b"")
+        found = chardet.detect(
+            sample, max_bytes=MIB, include_encodings=_ENCODINGS, prefer_superset=True
+        )
+        if not found["encoding"]:
             raise FormatError("This is not CSV, xlsx, Parquet, NEM12 or Green Button XML.")
-        return decoded.original_encoding or "utf-8"
+        return found["encoding"]
 
     @contextmanager
     def text(self) -> Iterator[TextIO]:
         try:
             with self.path.open(encoding=self.encoding) as file:
-                if file.read(1) != "\N{ZERO WIDTH NO-BREAK SPACE}":  # a byte-order mark
-                    file.seek(0)
                 yield file
         except UnicodeError as error:
             raise FormatError(

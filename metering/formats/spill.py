@@ -1,5 +1,6 @@
 """Regroups a file's values by meter, on disk when there are many, so that memory stays flat."""
 
+import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -80,11 +81,14 @@ class Spill:
         self._parts.append(part)
         self.size += len(rows)
         if self.size > IN_MEMORY_VALUES:
-            for number, part in enumerate(self._parts):
-                if isinstance(part.rows, pl.DataFrame):
-                    path = self.folder / f"{number}.arrow"
-                    part.rows.write_ipc(path, record_batch_size=16_384)
-                    part.rows = path
+            self.to_disk()
+
+    def to_disk(self) -> None:
+        for part in self._parts:
+            if isinstance(part.rows, pl.DataFrame):
+                path = self.folder / f"{uuid.uuid4()}.arrow"
+                part.rows.write_ipc(path, record_batch_size=16_384)
+                part.rows = path
 
     def _names(self) -> pl.Series:
         return pl.Series(self.meters.keys, dtype=pl.String)

@@ -78,7 +78,7 @@ class Table(Parsed):
         progress: Progress,
     ) -> None:
         super().__init__(source.name, folder)
-        self.grid, header = find_table(source, options)
+        grid, header = find_table(source, options)
         earlier = remembered.get(headings := signature(header), {})
         given = {name: getattr(options, name) for name in REMEMBERED if getattr(options, name)}
         self.remember = {headings: {**earlier, **given}} if given else {}
@@ -89,18 +89,18 @@ class Table(Parsed):
         named = options.timezone or layout.clock.zone or settler.told("timezone")
         self.zone = zone_for(named) if named else zone
         self.options = replace(
-            settle_spelling(self.grid, layout, settler),
+            settle_spelling(grid, layout, settler),
             unit=settle_unit(layout, settler),
             meter=options.meter or source.stem,
             channel=options.channel or preamble_channel(layout),
         )
         self.reader = RowReader(layout, self.options, self)
-        for batch, done in ahead(self.grid.batches(header.skip, len(header.columns))):
+        for batch, done in ahead(grid.batches(header.skip, len(header.columns))):
             self.reader.read(batch)
             progress(done)
         self.survey = Survey(layout, settler, self, self.zone, zone)
         settler.ask()
-        self.notes = describe(self)
+        self.notes = describe(self, grid.description)
 
     def place(self, rows: pl.DataFrame) -> pl.DataFrame:
         kinds, clock = self.kinds.keys, self.layout.clock

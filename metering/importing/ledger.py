@@ -1,9 +1,13 @@
 """Takes files through the readers and the validation, keeping count of every value."""
 
 import csv
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TextIO
 
 import numpy as np
@@ -22,6 +26,7 @@ from metering.readings import CHANNELS, Readings
 from metering.validation import CONFLICT, validate
 
 SHOWN_REJECTS = 20
+FILES_AHEAD = 200  # each keeps its first rows in memory while it waits
 
 Report = Callable[[str, float], None]  # what is being done, and the share of the whole that is
 
@@ -50,33 +55,53 @@ class Ledger:
         self._span: list[int] = []
 
     def parts(self, sources: Sequence[Source], options: Options, report: Report) -> Iterator[Part]:
-        """Each file in turn. The caller passes to `accept` what became of each part."""
+        """Each file in turn. The caller passes to `accept` what became of each part.
+
+        The files are read through before the first part comes, so the caller may lock only then.
+        """
+        reading = storing = 0.0
+
+        def read(number: int, share: float) -> None:
+            nonlocal reading
+            reading = (number + share) / len(sources)
+            report(f"Reading {sources[number].name}", (reading + storing) / 2)
+
+        with TemporaryDirectory(prefix="scratch-", dir=settings.UPLOAD_DIR) as scratch:
+            files = self._read(sources, options, Path(scratch), read)
+            while group := deque(islice(files, FILES_AHEAD)):
+                share = (reading - storing) / len(group)
+                while group:
+                    file, began, before = group.popleft(), storing, self.receipt.read
+                    for chunk in _chunks(file):
+                        yield from self._check(file, chunk)
+                        storing = began + share * chunk.done
+                        report(f"Working through {file.name}", (reading + storing) / 2)
+                    if self.receipt.read == before:
+                        with naming(file.name):
+                            raise FormatError("The file holds no readings of electrical energy.")
+
+    def _read(
+        self,
+        sources: Sequence[Source],
+        options: Options,
+        scratch: Path,
+        progress: Callable[[int, float], None],
+    ) -> Iterator[Parsed]:
         saved = ImportSettings.objects.filter(stream=self.stream)
         remembered = dict(saved.values_list("headings", "options"))
+        earlier = None
         for number, source in enumerate(sources):
-
-            def step(doing: str, half: int, number: int = number) -> Callable[[float], None]:
-                return lambda done: report(doing, (number + (half + done) / 2) / len(sources))
-
-            reading, storing = (
-                step(f"Reading {source.name}", 0),
-                step(f"Working through {source.name}", 1),
-            )
-            reading(0)
-            zone, scratch = self.stream.zone, settings.UPLOAD_DIR
-            for file in read_file(source, options, zone, remembered, scratch, reading):
+            step = partial(progress, number)
+            step(0)
+            for file in read_file(source, options, self.stream.zone, remembered, scratch, step):
+                if earlier:
+                    earlier.spill.to_disk()
                 self._notes.setdefault(tuple(file.notes), []).append(file.name)
                 self.receipt.warnings += [
                     w for w in file.warnings if w not in self.receipt.warnings
                 ]
                 self.remember |= file.remember
-                before = self.receipt.read
-                for chunk in _chunks(file):
-                    yield from self._check(file, chunk)
-                    storing(chunk.done)
-                if self.receipt.read == before:
-                    with naming(file.name):
-                        raise FormatError("The file holds no readings of electrical energy.")
+                yield (earlier := file)
 
     def _check(self, file: Parsed, chunk: Chunk) -> Iterator[Part]:
         receipt = self.receipt

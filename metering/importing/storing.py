@@ -1,6 +1,8 @@
 """Imports files into meter-days."""
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
+from itertools import chain, islice
 from typing import TextIO
 
 from django.db import transaction
@@ -32,18 +34,20 @@ def import_files(
     """
     ledger = Ledger(stream, rejects)
     receipt = ledger.receipt
-    with inbox.importing(stream), transaction.atomic():
-        for part in ledger.parts(sources, options, report):
-            tally = merge(stream, part.readings, from_file=True)
-            receipt.new += tally.new * part.weight
-            receipt.duplicate += tally.duplicate * part.weight
-            receipt.corrected += tally.corrected * part.weight
-            ledger.accept(part, tally.outranked)
-            watch(part.readings)
-        for headings, settled in ledger.remember.items():
-            ImportSettings.objects.update_or_create(
-                stream=stream, headings=headings, defaults={"options": settled}
-            )
-        transaction.set_rollback(dry_run)
+    with closing(ledger.parts(sources, options, report)) as parts:
+        first = iter([*islice(parts, 1)])  # reads the files, while frames are still being merged
+        with inbox.importing(stream), transaction.atomic():
+            for part in chain(first, parts):
+                tally = merge(stream, part.readings, from_file=True)
+                receipt.new += tally.new * part.weight
+                receipt.duplicate += tally.duplicate * part.weight
+                receipt.corrected += tally.corrected * part.weight
+                ledger.accept(part, tally.outranked)
+                watch(part.readings)
+            for headings, settled in ledger.remember.items():
+                ImportSettings.objects.update_or_create(
+                    stream=stream, headings=headings, defaults={"options": settled}
+                )
+            transaction.set_rollback(dry_run)
     receipt.dry_run = dry_run
     return ledger.close()

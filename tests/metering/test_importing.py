@@ -7,9 +7,12 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from metering.attributes import import_attributes
-from metering.formats.options import AmbiguousError, FormatError
+from metering.formats.options import AmbiguousError, FormatError, Options
+from metering.importing.storing import import_files
 from tests.importing import lines, stamps, store, write
 from tests.sending import days, new_stream
 from tests.tables import LAYOUTS, text, workbook
@@ -108,6 +111,21 @@ def test_a_dry_run_gives_the_true_receipt_and_stores_nothing():
     preview.dry_run = False
     assert store(stream, file) == preview
     assert store(stream, file).duplicate == preview.new == 96
+
+
+@pytest.mark.parametrize(("ahead", "locked"), [(3, [False] * 3), (2, [False, False, True])])
+def test_files_are_read_before_the_stream_is_locked(monkeypatch, tmp_path, ahead, locked):
+    monkeypatch.setattr("metering.importing.ledger.FILES_AHEAD", ahead)
+    stream, seen = new_stream(), {}
+    sources = [write(tmp_path, text(LAYOUTS["long"]), name) for name in "abc"]
+    with CaptureQueriesContext(connection) as queries:
+
+        def report(doing, done):
+            seen[doing] = any("FOR UPDATE" in query["sql"] for query in queries)
+
+        receipt = import_files(stream, sources, Options(), report=report)
+    assert [seen[f"Reading {name}"] for name in "abc"] == locked
+    assert (receipt.new, receipt.duplicate) == (96, 192)
 
 
 def test_every_rejected_line_is_written_out():

@@ -85,6 +85,14 @@ def test_a_late_row_settles_the_date_order_and_the_decimal_mark(monkeypatch):
     assert read.table["start"].to_list() == [hour.replace(tzinfo=UTC).timestamp() for hour in hours]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_the_first_accent_may_come_late(monkeypatch, encoding):
+    monkeypatch.setattr("metering.formats.sources.MIB", 1_000)
+    rows = (f"{meter},{hour},1" for meter in ("North", "Süd €") for hour in HOURS)
+    read = Read(lines("meter,start,kWh", *rows).encode(encoding))
+    assert {row[0] for row in read.rows} == {"North", "Süd €"}
+
+
 def test_each_file_of_an_archive_is_its_own_meter():
     day = lines("start,kWh", *(f"{hour},1" for hour in HOURS[:2]))
     read = Read(zipped(**{"a.csv": day, "b.csv.gz": gzip.compress(day.encode())}), name="all.zip")
