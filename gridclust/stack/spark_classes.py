@@ -6,6 +6,7 @@ import sys
 import tempfile
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from gridclust.home import cache_folder
@@ -46,7 +47,5 @@ def _record(archive: Path, environment: Mapping[str, str], properties: Path) -> 
             stdin=subprocess.DEVNULL,
             capture_output=True,
         )
-        for draft in Path(folder).glob("draft.jsa"):
-            for outdated in archive.parent.glob("spark-*.jsa"):
-                outdated.unlink(missing_ok=True)
-            draft.replace(archive)
+        with suppress(FileNotFoundError):  # Whatever stopped the job, the cluster will report.
+            Path(folder, "draft.jsa").replace(archive)
