@@ -9,16 +9,20 @@ import shutil
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
+from urllib.request import ProxyHandler, Request, build_opener
 
 import polars as pl
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.baseline import use_stack
 from benchmarks.fleets import FIRST_DAY, build_stream
 from benchmarks.pages import STREAM, TABLES, Timings, Visitor, detection
+from benchmarks.sending import by_meters, to_json
 from gridclust.testing import Stack
 from metering.simulation import Fleet
 
@@ -34,6 +38,19 @@ def write_day(folder: Path, fleet: Fleet, day: int) -> Path:
     return path
 
 
+@contextmanager
+def chromium() -> Iterator[Page]:
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+
+
+def log_in(page: Page, stack: Stack, path: str) -> None:
+    page.goto(stack.url + path)
+    page.fill("[name=username]", stack.username)
+    page.fill("[name=password]", stack.password)
+    page.press("[name=password]", "Enter")
+
+
 def time_command(stack: Stack, *arguments: str | Path, then_idle: bool = False) -> str:
     began, command = time.perf_counter(), [*stack.program, *arguments]
     done = subprocess.run(
@@ -46,7 +63,7 @@ def time_command(stack: Stack, *arguments: str | Path, then_idle: bool = False) 
 
 
 def engine_work(stack: Stack, fleet: Fleet, folder: Path, day: int) -> Timings:
-    """What goes through the engine. It adds two days, from `day` on."""
+    """What goes through the engine. It adds four days, from `day` on."""
     for options in ("--clusters 10", ""):
         title = f"`analyse {options}`" if options else "`analyse`, sweeping k"
         yield title, time_command(stack, "analyse", STREAM, *options.split())
@@ -54,6 +71,33 @@ def engine_work(stack: Stack, fleet: Fleet, folder: Path, day: int) -> Timings:
         path = write_day(folder, fleet, day + offset)
         title = f"`{command}` of one more day, until it is clustered"
         yield title, time_command(stack, command, STREAM, path, then_idle=True)
+    yield "POST of one more day as JSON, until it is clustered", time_post(stack, fleet, day + 2)
+    path = write_day(folder, fleet, day + 3)
+    yield "Upload of one more day, to its preview / Store to clustered", time_upload(stack, path)
+
+
+def time_post(stack: Stack, fleet: Fleet, day: int) -> str:
+    parts = by_meters(fleet.readings(FIRST_DAY + timedelta(day)), 1000)
+    bodies = [to_json(part, f"{day}.{number}").encode() for number, part in enumerate(parts)]
+    url = f"{stack.url}/api/streams/{STREAM}/readings/"
+    headers, began = {"Authorization": f"Bearer {stack.token(STREAM)}"}, time.perf_counter()
+    for body in bodies:
+        build_opener(ProxyHandler({})).open(Request(url, body, headers)).close()
+    stack.wait_until_idle(STREAM, 3600)
+    return f"{time.perf_counter() - began:.2f}"
+
+
+def time_upload(stack: Stack, file: Path) -> str:
+    with chromium() as page:
+        log_in(page, stack, f"/streams/{STREAM}/import/")
+        page.set_input_files("[name=files]", file)
+        began = time.perf_counter()
+        page.get_by_role("button", name="Preview").click()
+        page.click("#store")
+        previewed = time.perf_counter()
+        page.wait_for_selector("h1 .badge:text('Stored')")
+        stack.wait_until_idle(STREAM, 3600)
+        return f"{previewed - began:.1f} / {time.perf_counter() - previewed:.1f}"
 
 
 def commands(stack: Stack, fleet: Fleet, folder: Path) -> Timings:
@@ -78,14 +122,10 @@ def build(environment: dict[str, str], meters: int, days: int, slots: int) -> di
 
 def first_plot(stack: Stack, stream: str) -> str:
     """Start the stack, and time it until Chromium has logged in and drawn the live page."""
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+    with chromium() as page:
         began = time.perf_counter()
         stack.start()
-        page.goto(f"{stack.url}/streams/{stream}/")
-        page.fill("[name=username]", stack.username)
-        page.fill("[name=password]", stack.password)
-        page.press("[name=password]", "Enter")
+        log_in(page, stack, f"/streams/{stream}/")
         page.wait_for_selector("#live .scatterlayer .js-line", state="attached")
         return f"{time.perf_counter() - began:.1f}"
 
@@ -109,7 +149,7 @@ def measure(size: str, folder: Path) -> Results:
                 results["API and exports"] = dict(visitor.api())
                 results["Exceptions"] = dict(detection(visitor, planted, meters))
                 results["Commands"] = dict(commands(stack, fleet, folder))
-            results[title] |= engine_work(stack, fleet, folder, days + 2 * len(options))
+            results[title] |= engine_work(stack, fleet, folder, days + 4 * len(options))
         finally:
             stack.stop()
     shutil.rmtree(home)
