@@ -16,6 +16,8 @@ from metering.models.streams import zone_names
 
 # How many numbered intervals a day can have, with room for the longest, and their minutes.
 SLOT_MINUTES = {25: 60, 50: 30, 100: 15, 150: 10, 300: 5}
+_HHMM = re.compile(r"(?<![\d:-])([012]\d)[_.]?([0-5][05])(?![\d:-])")
+_TIMED = re.compile(r"(\D*)(\d[\d:–\- ]*(?:[ap]m\b|\d))(\D*)")  # "kWh 0:30", "1 am usage"
 _DURATION = re.compile(r"(?:pt)?(\d+(?:\.\d+)?) ?-?(m|min\w*|h|hrs?|hours?|s|sec\w*)?\.?")
 
 
@@ -57,8 +59,9 @@ def find_clock(header: Header, stamp_option: str) -> Clock:
             elif zone_named(column.cells[0]) or re.fullmatch(r"[A-Z]{3,4}", column.cells[0]):
                 clock.stamp.append(column)
         elif _holds_lengths(column):
-            if clock.number and 0 in map(minutes_in, column.cells):
-                raise FormatError("Hours and minutes have a column each. Join them into one time.")
+            if clock.number and 0 in map(minutes_in, column.cells):  # the minute of the hour
+                clock.stamp, clock.number = [*clock.stamp, clock.number, column], None
+                break
             clock.length = column
     if not clock.zone:
         clock.zone = _stated_zone(clock.stamp, header)
@@ -123,12 +126,14 @@ def _holds_dates(column: Column) -> bool:
 
 
 def _holds_bare_times(column: Column) -> bool:
-    """Times as 0, 30, 100... 2330, or as a spreadsheet's fractions of a day."""
+    """Times as 0, 30, 100... 2330, as 23.30, or as a spreadsheet's fractions of a day."""
     found = column.meaning
     if column.holds != "number" or not is_time_heading(found) or found.has("duration", "year"):
         return False
     if all(re.fullmatch(r"0(?:[.,]\d+)?", cell) for cell in column.cells):
         return any(len(cell) > 5 for cell in column.cells)
+    if all(re.fullmatch(r"[0-2]\d\.[0-5]\d(?:\.00)?", cell) for cell in column.cells):
+        return True
     if not all(re.fullmatch(r"[0-2]?\d?[0-5]?[05]", cell) for cell in column.cells):
         return False
     return max(map(int, column.cells)) >= 30
@@ -157,7 +162,8 @@ def _counts_intervals(column: Column) -> bool:
     found = column.meaning
     if not found.has("hour", "slot", "time") or found.unit or found.has("minutes", "seconds"):
         return False
-    whole = all(re.fullmatch(r"\d{1,3}(?:\.0)?", cell) for cell in column.cells)
+    cells = (cell for cell in column.cells if not meaning(cell).has("total"))
+    whole = all(re.fullmatch(r"\d{1,3}(?:\.0)?", cell) for cell in cells)
     return column.holds == "number" and whole and not _holds_lengths(column)
 
 
@@ -175,32 +181,42 @@ def _holds_lengths(column: Column) -> bool:
 
 def _day_columns(clock: Clock, columns: list[Column], stamp_option: str) -> None:
     """Recognise a row per day: headings that are times of day, or that number its intervals."""
-    timed: dict[int, int] = {}
-    numbered: dict[tuple[str, str], dict[int, int]] = defaultdict(dict)
+    # Both are keyed by the rest of the heading, as a file may have a set for each direction.
+    timed: dict[str, dict[int, int]] = defaultdict(dict)
+    numbered: dict[str, dict[int, int]] = defaultdict(dict)
+    ranges = False
     for column in columns:
-        heading = re.sub(r"(?i)[ _(\[]*\b[km]?wh?(?![a-z])[ _)\]]*", "", column.heading)
-        heading = re.sub(r"^[^\W\d]*[ _]?([012]\d)[_:]?([0-5][05])$", r"\1:\2", heading)
+        if column.wording.has("other", "quality") and not column.wording.unit:
+            continue
+        heading = re.sub(_HHMM, r"\1:\2", fold(column.heading))
         if (minutes := clock_minutes(heading)) is not None:
-            timed[column.index] = minutes
-        elif match := re.fullmatch(r"(\D*)(\d{1,3})(\D*)", fold(column.heading)):
-            numbered[match[1], match[3]][column.index] = int(match[2])
-    if len(timed) >= 3:
-        ranges = any(
-            re.search(r"\d ?[-–] ?\d\d?(?::|$)", c.heading) and len(c.heading) < 19
-            for c in columns
-            if c.index in timed
+            timed[""][column.index] = minutes
+        elif (match := _TIMED.fullmatch(heading)) and (
+            minutes := clock_minutes(match[2])
+        ) is not None:
+            timed[match[1] + match[3]][column.index] = minutes
+        elif match := re.fullmatch(r"(\D*)(\d{1,3})(\D*)", heading):
+            numbered[f"{match[1]} {match[3]}"][column.index] = int(match[2])
+        ranges |= (
+            minutes is not None
+            and len(heading) != 19
+            and bool(re.search(r"[\dm] ?[-–] ?\d\d?(?::|$)", heading))
         )
-        _timed_columns(clock, timed, "start" if ranges else "", stamp_option)
-        return
-    for (prefix, _), numbers in numbered.items():
+    sets = []
+    for words, times in timed.items():
+        if len(times) >= 3:
+            sets.append(words)
+            _timed_columns(clock, times, "start" if ranges else "", stamp_option)
+    for words, numbers in numbered.items():
         base, count = min(numbers.values()), max(numbers.values()) - min(numbers.values()) + 1
         minutes = next((m for most, m in SLOT_MINUTES.items() if count in (most, 1440 // m)), 0)
-        of_time = not meaning(prefix).has("meter", "point", "owner")
+        of_time = not meaning(words).has("meter", "point", "owner")
         if base <= 1 and minutes and of_time and len(numbers) > count / 2:
-            if clock.slots:
-                raise FormatError("There are several sets of columns for a day. Keep one per file.")
-            clock.slots = {index: number - base for index, number in numbers.items()}
+            sets.append(words)
+            clock.slots |= {index: number - base for index, number in numbers.items()}
             clock.minutes = minutes
+    if len({meaning(words).channel or "import" for words in sets}) < len(sets):
+        raise FormatError("There are several sets of columns for a day. Keep one per direction.")
 
 
 def _timed_columns(clock: Clock, timed: dict[int, int], edge: str, stamp_option: str) -> None:
@@ -213,14 +229,14 @@ def _timed_columns(clock: Clock, timed: dict[int, int], edge: str, stamp_option:
     if times[-1] == 1439:  # 00:29, 00:59...
         times = [time + (time % 5 == 4) for time in times]
         step = int(np.gcd.reduce(times))
-    if not edge and max(times) == 1440:
+    if not edge and max(times) >= 1440:
         edge = "end"
     elif not edge and times[0] == 0 and times == sorted(times):
         edge = stamp_option or "start"
     if not (edge := edge or stamp_option):
         raise AmbiguousError(stamp="The times in the headings could start or end their intervals.")
     clock.edge, clock.minutes = edge, step
-    clock.slots = {i: time // step - (edge == "end") for i, time in zip(timed, times, strict=True)}
+    clock.slots |= {i: time // step - (edge == "end") for i, time in zip(timed, times, strict=True)}
 
 
 def minutes_in(cell: str, heading: str = "") -> float | None:

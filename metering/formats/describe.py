@@ -1,5 +1,6 @@
 """How a table was read, in sentences that let its owner spot a wrong reading."""
 
+import re
 from typing import TYPE_CHECKING
 
 from metering.formats.options import POWER_UNITS, listed, quoted
@@ -29,6 +30,13 @@ def describe(table: "Table", container: str) -> list[str]:
         notes.append(f"{listed([c.heading for c in layout.qualities])} marks estimated values.")
     if layout.unread:
         notes.append(f"Columns not read: {listed(layout.unread, 12)}.")
+    for column in layout.header.columns:
+        if column.meaning.has("multiplier") and not all(
+            re.fullmatch(r"1([.,]0*)?", cell) for cell in column.cells
+        ):
+            table.warnings.append(
+                f"The values are stored as written, not multiplied by {quoted(column.heading)}."
+            )
     if table.reader.left_out:
         notes.append(
             f"Rows of totals, headings or other quantities left out: {table.reader.left_out:,}."
@@ -84,7 +92,8 @@ def _values(table: "Table") -> list[str]:
         headings = listed([column.heading for column in layout.labels])
         values = listed([value.column.heading for value in layout.values], 3)
         notes.append(f"Values under {values} are in {' and '.join(units)}.")
-        notes.append(f"By the labels under {headings} they are {listed(list(series))}.")
+        source = f"labels under {headings}" if headings else "headings above them"
+        notes.append(f"By the {source} they are {listed(list(series))}.")
     else:
         groups: dict[tuple[str, str, bool], list[str]] = {}
         for value in layout.values:

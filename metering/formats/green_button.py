@@ -21,7 +21,7 @@ UNIT_CODES = {"72": "Wh", "38": "W"}
 FLOWS = {"0": "import", "1": "import", "4": "net", "19": "export"}
 ELECTRICITY = ("0", "1", "2")  # not given, secondary metered, primary metered
 CUMULATIVE = ("1", "2", "3", "9")  # bulk quantity, continuous cumulative, cumulative, summation
-ESTIMATED = ("8", "9", "12")  # from a reference day, interpolated, projected
+ESTIMATED = ("8", "9", "12", "ESTIMATED")  # from a reference day, interpolated, projected
 MAX_DEPTH = 50
 _COLUMNS = ("start", "seconds", "value", "estimated", "line")
 
@@ -46,6 +46,19 @@ def _name(element: Element) -> str:
 
 def _fields(element: Element) -> dict[str, str]:
     return {_name(child): (child.text or "").strip() for child in element.iter()}
+
+
+def _self_described(interval: dict[str, str], address: str) -> _Entry:
+    """Some portals give a block's unit and meter in its `interval`, and write no other resource."""
+    unit = interval["unitOfMeasure"].lower()
+    reading_type = {
+        "uom": "72" if unit in ("wh", "kwh") else "",
+        "powerOfTenMultiplier": "3" if unit == "kwh" else "0",
+        "intervalLength": interval.get("secondsPerInterval", ""),
+    }
+    up = f"UsagePoint/{interval.get('servicePointId', '')}/{address}"
+    links = {"self": [address], "up": [up], "related": [up, address]}
+    return _Entry(links, {"ReadingType": reading_type, "MeterReading": {}})
 
 
 class GreenButton(Parsed):
@@ -113,6 +126,8 @@ class GreenButton(Parsed):
                     entry.links.setdefault(element.get("rel", ""), []).append(address)
                 elif name in ("ReadingType", "MeterReading"):
                     entry.fields[name] = _fields(element)
+                elif name == "interval" and "unitOfMeasure" in (fields := _fields(element)):
+                    entries.append(_self_described(fields, f"block/{len(entries)}"))
                 elif name == "entry":
                     entries.append(_Entry())
                     element.clear()
@@ -123,7 +138,8 @@ class GreenButton(Parsed):
             start, seconds = int(float(fields["start"])), int(fields.get("duration") or 0)
             if not (abs(start) < 2**33 and 0 <= seconds < 2**31):
                 raise ValueError
-            quality = fields["quality"] in ESTIMATED if "quality" in fields else np.nan
+            code = fields.get("quality") or fields.get("readingQuality")
+            quality = code in ESTIMATED if code else np.nan
             entry.readings.extend(
                 (start, seconds, float(fields.get("value") or "nan"), quality, number)
             )

@@ -51,7 +51,7 @@ def grids(source: Source) -> Iterator[Grid]:
                 yield _delimited(source, separator, f"Text separated by {name}")
 
 
-def _padded(rows: list) -> list[list[str]]:
+def padded(rows: list) -> list[list[str]]:
     width = max(map(len, rows), default=0)
     return [
         ["" if cell is None else str(cell).replace("\xa0", " ").strip() for cell in row]
@@ -81,7 +81,7 @@ def _parquet(source: Source) -> Grid:
                 min(1, (first + size) / rows),
             )
 
-    return Grid(_padded([head.columns, *head.rows()]), batches, "Parquet")
+    return Grid(padded([head.columns, *head.rows()]), batches, "Parquet")
 
 
 def _sheets(source: Source) -> Iterator[Grid]:
@@ -91,9 +91,7 @@ def _sheets(source: Source) -> Iterator[Grid]:
         def batches(skip: int, width: int) -> Iterator[Batch]:
             yield _numbered(cells[skip:, :width], skip + 1), 1.0
 
-        return Grid(
-            _padded(cells.head(TOP_ROWS).rows()), batches, f"Sheet {quoted(name)}", "", name
-        )
+        return Grid(padded(cells.head(TOP_ROWS).rows()), batches, f"Sheet {quoted(name)}", "", name)
 
     try:
         workbook = fastexcel.read_excel(source.path.read_bytes())
@@ -130,7 +128,7 @@ def _delimited(source: Source, separator: str, description: str) -> Grid:
                 yield _cells(text, separator, width, line, lines), file.buffer.tell() / source.size
                 line += lines
 
-    return Grid(_padded(top), batches, description, separator)
+    return Grid(padded(top), batches, description, separator)
 
 
 def _rest_of_row(file: TextIO, text: str, line: int) -> str:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from metering.formats.grids import Grid
-from metering.formats.numbers import is_number
+from metering.formats.numbers import is_number, unit_in
 from metering.formats.options import FormatError
 from metering.formats.stamps import clock_minutes, is_date
-from metering.formats.vocabulary import BLANKS, Meaning, fold, meaning
+from metering.formats.vocabulary import BLANKS, QUANTITY, Meaning, fold, meaning
 
 _TIME_TAGS = ("date", "time", "start", "end", "year", "slot")
 _BARE_DATE = re.compile(r"\d{4,19}(?:[.,]\d+)?")  # a year, a serial day, or seconds since 1970
@@ -34,6 +34,21 @@ class Column:
     def meaning(self) -> Meaning:
         return meaning(self.heading)
 
+    @property
+    def wording(self) -> Meaning:
+        """That of the heading without its digits, for "B1" to "B24" are no export registers."""
+        return meaning(re.sub(r"\d", "", self.heading))
+
+    @cached_property
+    def unit(self) -> str:
+        """That of the heading, or else of the cells, as in "0.4 kWh"."""
+        in_cells = {meaning(unit_in(cell)).unit for cell in self.cells[:20]} - {""}
+        return self.meaning.unit or (in_cells.pop() if len(in_cells) == 1 else "")
+
+    @property
+    def is_quantity(self) -> bool:
+        return bool(self.unit) or self.meaning.has(*QUANTITY)
+
     @cached_property
     def holds(self) -> str:
         """What most cells are: date, clock, number or text; nothing if all are blank."""
@@ -52,16 +67,24 @@ class Header:
     preamble: list[list[str]]
     written: list[list[str]]  # the one or two rows that the headings come from
 
-    def is_aside(self, row: tuple[str, ...], line: int) -> bool:
-        """Whether a row with no date holds totals, or the headings again as in joined files."""
+    def is_aside(self, row: tuple[str, ...], line: int, *, sections: bool) -> bool:
+        """Whether a row with no date holds totals, or the headings again as in joined files.
+
+        With `sections`, they may come again for another direction.
+        """
         cells = [cell.replace("\xa0", " ").strip("\N{ZERO WIDTH NO-BREAK SPACE} ") for cell in row]
         if any(cells == written[: len(cells)] for written in self.written + self.preamble):
+            return True
+        if sections and all(
+            _undirected(cell) == _undirected(c.heading)
+            for cell, c in zip(cells, self.columns, strict=True)
+        ):
             return True
         words = [meaning(cell) for cell in cells if cell and not is_number(cell)]
         if any(word.has("total") for word in words):
             return True
         all_words = len(words) == sum(map(bool, cells)) > 1 and not any(map(is_date, cells))
-        if all_words and any(is_time_heading(word) and not word.unknown for word in words):
+        if all_words and any(w.has(*_TIME_TAGS) and not w.unknown for w in words):
             raise FormatError(f"Line {line:,} starts a table with other headings. Split the file.")
         return False
 
@@ -76,6 +99,10 @@ class Header:
         return [cell for cell in found if cell]
 
 
+def _undirected(heading: str) -> frozenset[str]:
+    return meaning(heading).tags - {"import", "consumption", "export", "generation"}
+
+
 def _kind(cell: str) -> str:
     if is_number(cell) and cell.count(".") < 2:
         return "number"
@@ -83,7 +110,8 @@ def _kind(cell: str) -> str:
         return "date"
     if clock_minutes(cell) is not None:
         return "clock"
-    return "number" if is_number(cell) else "text"
+    is_code = re.fullmatch(r"\d\.\d\d?\.\d", cell)  # such as 1.8.0
+    return "number" if is_number(cell) and not is_code else "text"
 
 
 def _date_column(row: list[str]) -> int | None:
@@ -154,6 +182,8 @@ def _header(rows: list[list[str]], main: int, first: int, at: int) -> Header:
     if main and _is_group_row(rows[main - 1], headings, at):
         top, headings = main - 1, _joined(rows[main - 1], headings)
 
+    side = next((i for i, cell in enumerate(rows[first]) if i > at and _kind(cell) == "number"), 0)
+    headings = headings[:side] + _with_ids(headings[side:], rows[max(0, first - 8) : first], side)
     body = [row for row in rows[first:] if any(char.isdigit() for char in row[at])]
     width = max(i for i, heading in enumerate(headings) if heading) + 1
     columns = [
@@ -161,6 +191,29 @@ def _header(rows: list[list[str]], main: int, first: int, at: int) -> Header:
         for i in range(max(width, at + 1))
     ]
     return Header(main, skip, columns, [row for row in rows[:top] if any(row)], rows[top:skip])
+
+
+def _with_ids(headings: list[str], above: list[list[str]], side: int) -> list[str]:
+    """The headings of the values; or, if these are alike and a row `above` gives each column a
+    meter's id, that id with the unit and the direction from the other rows."""
+    count = sum(map(bool, headings))
+    if len({meaning(heading).tags for heading in headings[:count]}) == count:
+        return headings
+
+    def words(cell: str) -> str:
+        found = meaning(cell)
+        return (
+            "" if found.strange else cell if found.has("other") else f"{found.channel} {found.unit}"
+        )
+
+    for row in above:
+        ids = dict(enumerate(row[side : side + count], side))
+        if meaning(row[0]).has("meter", "point") and all(
+            re.search(r"\d", id) for id in ids.values()
+        ):
+            said = (" ".join([id, *(words(cells[i]) for cells in above)]) for i, id in ids.items())
+            return [" ".join(dict.fromkeys(text.split())) for text in said]
+    return headings
 
 
 def _is_group_row(row: list[str], headings: list[str], at: int) -> bool:

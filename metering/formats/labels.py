@@ -1,6 +1,6 @@
 """Each value's direction, register and unit, from its heading and the labels in its row."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +13,14 @@ from metering.formats.options import FormatError, Options
 from metering.formats.parsed import Kind
 from metering.formats.spill import Codebook
 from metering.formats.values import Value
-from metering.formats.vocabulary import BLANKS, Meaning, fold, label_meaning
+from metering.formats.vocabulary import (
+    BLANKS,
+    Meaning,
+    direction_codes,
+    fold,
+    label_meaning,
+    meaning,
+)
 
 MAX_KINDS = 10_000
 LEFT_OUT, UNKNOWN = -1, -2  # in place of a kind's code
@@ -26,6 +33,27 @@ class Labeller:
     options: Options
     book: Codebook[Kind]
     left_out: set[str] = field(default_factory=set)  # the labels of other quantities
+    _section: str = ""  # the direction that the latest heading gave
+
+    def by_section(self, cells: pl.Series, undated: np.ndarray) -> np.ndarray:
+        """Codes by row, for a lone column of values whose heading may come again, in the rows
+        `undated`, with another direction."""
+        [value] = self.layout.values
+        starts, codes = (
+            [0],
+            [self._kind(replace(value, channel=self._section or value.channel), [])],
+        )
+        for row, cell in zip(undated.tolist(), cells[undated], strict=True):
+            found = meaning(cell)
+            if (
+                found.channel
+                and found.unit == value.column.meaning.unit
+                and not found.has("total", "other")
+            ):
+                self._section = found.channel
+                starts.append(row)
+                codes.append(self._kind(replace(value, channel=found.channel), []))
+        return np.repeat(codes, np.diff([*starts, len(cells)]))[:, None]
 
     def kinds(self, batch: pl.DataFrame) -> np.ndarray:
         """Codes by row and by column, with a single row or column where they are all alike."""
@@ -51,14 +79,17 @@ class Labeller:
     def _kind(self, value: Value, labels: list[tuple[str, str]]) -> int:
         channel, unit, registers, derived = "", value.unit, [], False
         for role, cell in sorted(labels, key=lambda label: _SUREST_FIRST.index(label[0])):
-            found = label_meaning(cell := cell.strip())
+            cell = cell.strip()
+            found = label_meaning(self._codes.get(fold(cell), cell) if role == "channel" else cell)
             if fold(cell) in BLANKS or self._describes_customer(role, found):
                 continue
             # "Controlled load (hot water)" is electricity; "Water" and "Q1" are not.
             if found.has("other") and not (found.unit or found.tariff.islower()):
                 self.left_out.add(cell)
                 return LEFT_OUT
-            direction = found.channel or ("import" if found.has("net") else "")
+            direction = found.channel or (
+                "import" if found.has("net", "tariff:general", "tariff:controlled") else ""
+            )
             if (role == "unit" and not found.unit) or (role == "channel" and not direction):
                 return UNKNOWN
             channel, unit = channel or direction, found.unit or unit
@@ -76,10 +107,15 @@ class Labeller:
 
     def _describes_customer(self, role: str, found: Meaning) -> bool:
         """Heating type "gas" and category "solar" say nothing about the value beside them."""
-        if role == "hint" and found.has("other") and not found.has("import", "export"):
+        if role == "hint" and found.has("other") and not found.has("import", "export", "reactive"):
             return True
         vague = found.has("solar") or (role == "hint" and bool(found.unknown))
         return role in ("type", "hint") and vague and not self._rows_share_times
+
+    @cached_property
+    def _codes(self) -> dict[str, str]:
+        labels = self.layout.labels
+        return direction_codes([cell for c in labels if labels[c] == "channel" for cell in c.cells])
 
     @cached_property
     def _rows_share_times(self) -> bool:

@@ -1,20 +1,15 @@
 """The role of each column of a table: meter, label, quality or value."""
 
 import hashlib
-import re
 from dataclasses import dataclass, field
 
 from metering.formats.clocks import Clock, find_clock
 from metering.formats.header import Column, Header
-from metering.formats.options import (
-    FormatError,
-    Options,
-    listed,
-    quoted,
-)
+from metering.formats.options import ENERGY_UNITS, FormatError, Options, listed, quoted
 from metering.formats.roles import find_meter_column, identifies, is_quality, label_role
-from metering.formats.values import Value, choose_values, unit_of
+from metering.formats.values import Value, choose_values, picked_values
 from metering.formats.vocabulary import fold
+from metering.formats.wide import meter_columns
 
 
 @dataclass
@@ -66,17 +61,24 @@ def find_layout(header: Header, options: Options) -> Layout:
         ):
             numeric.append(column)
     if layout.clock.slots:
-        days = [column for column in header.columns if column.index in layout.clock.slots]
-        own = [
-            column.heading.lower() for column in days if re.fullmatch(r"(?i)h\d\d", column.heading)
-        ]
-        unit = "kWh" if "h00" in own and "unit" not in layout.labels.values() else ""
-        layout.values = [Value(c, c.meaning.channel, unit_of(c) or unit) for c in days]
+        layout.values = _day_values(layout, numeric)
+    elif chosen:
+        layout.values = picked_values(chosen, meter_column=bool(layout.meter))
+    elif layout.meter or not (meters := meter_columns(numeric)):
+        layout.values = choose_values(numeric, header)
     else:
-        layout.values = choose_values(
-            chosen or numeric, header, meter_column=bool(layout.meter), picked=bool(chosen)
-        )
+        layout.values = meters
     return layout
+
+
+def _day_values(layout: Layout, others: list[Column]) -> list[Value]:
+    """The columns of a row per day, whose unit may stand only above the day's total."""
+    columns = [column for column in layout.header.columns if column.index in layout.clock.slots]
+    units = {c.unit for c in others if c.meaning.has("total") and c.unit in ENERGY_UNITS}
+    if any(column.heading.lower() == "h00" for column in columns):  # as `export` writes them
+        units.add("kWh")
+    unit = units.pop() if len(units) == 1 and "unit" not in layout.labels.values() else ""
+    return [Value(column, column.wording.channel, column.unit or unit) for column in columns]
 
 
 def _named(header: Header, heading: str) -> Column:

@@ -36,7 +36,7 @@ FLAGS = {
     "values": "--values cumulative or --values interval",
     "decimal": "--decimal point or --decimal comma",
     "minutes": "--minutes N",
-    "columns": "--column HEADING",
+    "columns": "--column HEADING, with --channel if its heading names no direction",
     "meter_column": "--meter-column HEADING",
     "sheet": "--sheet NAME",
 }

@@ -49,6 +49,19 @@ class Trend:
         return "unclear" if self.falls else "cumulative"  # falls: perhaps reset every night
 
 
+def nearest_only(
+    rows: pl.DataFrame, rounded: np.ndarray, report: Parsed
+) -> tuple[pl.DataFrame, np.ndarray]:
+    """Of a register's readings whose times round to the same, those that were nearest to it."""
+    off = pl.Series(4 * (rows["wall"].to_numpy() - rounded) + 1).abs()  # early wins a tie
+    if (off == 1).all():
+        return rows, rounded
+    nearest = pl.col("off") == pl.col("off").min().over("meter", "kind", "rounded")
+    keep = rows.with_columns(off=off, rounded=rounded).select(nearest).to_series()
+    report.count_duplicates(len(rows) - int(keep.sum()))
+    return rows.filter(keep), rounded[keep.to_numpy()]
+
+
 def to_intervals(rows: pl.DataFrame, kwh_per_unit: np.ndarray, report: Parsed) -> pl.DataFrame:
     """Differences between a register's readings, given at the instants in `start`.
 

@@ -5,9 +5,7 @@ import re
 from metering.formats.clocks import Clock
 from metering.formats.header import Column
 from metering.formats.options import AmbiguousError, listed, quoted
-from metering.formats.vocabulary import meaning, says_estimated
-
-QUANTITY = ("value", "import", "consumption", "export", "generation", "net", "cumulative", "total")
+from metering.formats.vocabulary import QUANTITY, meaning, says_estimated
 
 
 def _holds_fractions(column: Column) -> bool:
@@ -18,7 +16,7 @@ def identifies(column: Column) -> bool:
     """Whether the heading names an id. "Meter 12" and "Meter reading" name values."""
     found = column.meaning
     if found.unit or found.has(
-        *QUANTITY, "type", "plan", "quality", "other", "date", "time", "zone"
+        *QUANTITY, "channel", "register", "type", "plan", "quality", "other", "date", "time", "zone"
     ):
         return False
     if _holds_fractions(column):
@@ -49,20 +47,28 @@ def find_meter_column(columns: list[Column], clock: Clock) -> Column | None:
         several_times = len(set(stamps)) > len(stamps) / 2 or clock.number is not None
         return not column.meaning.has("meter", "point", "owner") and all_differ and several_times
 
+    def rows_told_apart(column: Column) -> int:
+        return len(set(zip(stamps, column.cells, strict=False)))
+
     if found := meter_heading([c for c in columns if c.cells and not numbers_rows(c)]):
-        return found
+        # "Meter" may count from 1 in each building, and then only "Building" tells rows apart.
+        owners = (c for c in columns if identifies(c) and c.meaning.has("meter", "point", "owner"))
+        return max((found, *owners), key=rows_told_apart)
     if found := meter_heading([c for c in columns if c.meaning.has("meter", "point")]):
         return found  # blank in the first rows
     # Under a heading in an unknown language, the ids are the text that tells apart equal times.
     for column in columns:
-        if column.holds == "text" and not column.meaning.tags and not label_role(column, columns):
-            rows = set(zip(stamps, column.cells, strict=False))
-            if len(rows) > 1.5 * len(set(stamps)) and clock.number is None:
-                names = set(column.cells)
-                if len(names) > 2 or any(re.search(r"\d", name) for name in names):
-                    return column
-                problem = f"{listed(sorted(names))} under {quoted(column.label)}"
-                raise AmbiguousError(meter_column=f"{problem} may be meters or directions.")
+        unknown = column.holds == "text" and not column.meaning.tags and clock.number is None
+        if (
+            unknown
+            and not label_role(column, columns)
+            and rows_told_apart(column) > 1.5 * len(set(stamps))
+        ):
+            names = set(column.cells)
+            if len(names) > 2 or any(re.search(r"\d", name) for name in names):
+                return column
+            problem = f"{listed(sorted(names))} under {quoted(column.label)}"
+            raise AmbiguousError(meter_column=f"{problem} may be meters or directions.")
     return None
 
 
@@ -93,7 +99,7 @@ def label_role(column: Column, others: list[Column]) -> str:
             found.unknown or found.has("plan", "meter", "point", "owner")
         ):
             return "type"
-        plain = any(cell.channel and not cell.unknown for cell in cells) and not identifies(column)
+        plain = any(cell.channel and not cell.strange for cell in cells) and not identifies(column)
         return "hint" if plain or found.has("type", "plan") else ""
     if found.unit or found.channel or found.has("value") or not found.has("channel", "register"):
         return "unit" if found.has("unit") and not column.cells and not found.unit else ""

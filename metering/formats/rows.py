@@ -31,6 +31,7 @@ class RowReader:
 
     def __post_init__(self) -> None:
         self.labeller = Labeller(self.layout, self.options, self.into.kinds)
+        self._sections = len(self.layout.values) == 1 and not self.layout.labels
 
     def read(self, batch: pl.DataFrame) -> None:
         if batch.is_empty():
@@ -46,6 +47,9 @@ class RowReader:
         for i, (_, indexes) in enumerate(parsed):
             unreadable[indexes.to_numpy(), i] = True
         meters, kinds = self._meters(batch), self.labeller.kinds(batch)
+        if self._sections:
+            undated = np.flatnonzero(unreadable[:, 0] & rows["wall"].is_null().to_numpy())
+            kinds = self.labeller.by_section(batch[values[0].column.name], undated)
 
         keep = np.ones(numbers.shape, bool)
         for bad, reason in self._row_faults(batch, rows, meters, kinds):
@@ -140,6 +144,9 @@ class RowReader:
         layout, clock = self.layout, self.layout.clock
         faults: list[tuple[pl.Series | np.ndarray, tuple[list[Column], str]]]
         faults = [(rows["wall"].is_null(), (clock.stamp, "{} is not a date and time"))]
+        for time in (column for column in clock.stamp[1:] if column.holds == "clock"):
+            untimed = _by_cell(batch, time, lambda cell: not cell, pl.Boolean)  # a day's total?
+            faults.append((untimed, (clock.stamp, "{} has no time of day")))
         if "extra" in batch:
             faults.append((batch["extra"], ([], "the line has more cells than there are headings")))
         for name, columns, what in (
@@ -169,15 +176,13 @@ class RowReader:
     ) -> None:
         """Report the values in these rows, unless they are totals or the headings again."""
         clock, header = self.layout.clock, self.layout.header
-        if reason[0] is clock.stamp:
-            numeric = rows[clock.stamp[0].name].cast(pl.String).str.contains(r"^\s*\d")
-            text = rows.select(
-                pl.col([c.name for c in header.columns]).cast(pl.String).fill_null("")
-            )
-            for i in np.flatnonzero(~numeric.fill_null(False).to_numpy() & (counts > 0))[
-                :MAX_ASIDES
-            ]:
-                if header.is_aside(text.row(i), rows["line"][int(i)]):
+        if reason[0] in (clock.stamp, [clock.number]):
+            cells = pl.col(c.name for c in header.columns).cast(pl.String).fill_null("")
+            text = rows.select(cells)
+            worded = ~pl.col(column.name for column in reason[0]).str.contains(r"^\s*\d")
+            chosen = text.select(pl.any_horizontal(worded)).to_series().to_numpy() & (counts > 0)
+            for i in np.flatnonzero(chosen)[:MAX_ASIDES].tolist():
+                if header.is_aside(text.row(i), rows["line"][i], sections=self._sections):
                     counts[i] = 0
                     self.left_out += 1
         rows = rows[np.repeat(np.arange(len(rows)), counts)]

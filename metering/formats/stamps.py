@@ -26,22 +26,40 @@ _CLOCK = (
 _ZONE = r"\(?(?P<zone>[a-z]{1,4})? ?(?:(?P<sign>[-+])(?P<zh>\d{1,2}):?(?P<zm>\d\d)?)?\)?(?:\[.*\])?"
 _STAMP = rf"^{_DATE}(?:(?:[t_:]|,? +(?:- |at |klo |kl\.? )?){_CLOCK})? ?{_ZONE}$"
 _IS_STAMP = re.compile(_STAMP)
+# Other spellings, as programs and databases write them, and the same in one that _STAMP reads.
+_RESPELLINGS = {
+    r"^(\d+)\.0+( |$)": r"\1\2",
+    r"^((?:19|20)\d{6})(\d{4}|\d{6})$": r"\1t\2",  # 202505200730
+    r"^((?:19|20)\d\d)([01]\d)([0-3]\d)($|[t _])": r"\1-\2-\3\4",
+    r"(-\d\d[t _]\d\d)(\d\d)(\d\d)": r"\1:\2:\3",
+    r"(-\d\d[t _]\d\d)(\d\d)": r"\1:\2",
+    r"^(\d{4}-\d\d-\d\d)-(\d\d\.)": r"\1 \2",  # 2025-05-20-07.30.00
+    r"^(\d\d)([a-z]{3})(\d\d)": r"\1-\2-\3",  # 20MAY25:07:30:00
+    r"^([a-z]{3} [a-z]{3} \d\d?) (\d\d:.*) (\d{4})$": r"\1 \3 \2",  # Tue May 20 07:30:00 UTC 2025
+    r"^(\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?),? (\d+[-/.].*)$": r"\2 \1",  # 07:30 20/05/2025
+    r"([-+]\d{4}) (?:\(.*\)|[a-z]{3,4})$": r"\1",  # +0200 CEST
+}
 # "00:00-00:15" is a range, but "00:00:00-05:00" and "T00:00-05:00" end in an offset.
-_RANGE = r"^(.*\d:\d\d.*?) (?:-|–|to|bis) (.*\d:\d\d.*)$|^((?:.* )?\d?\d:\d\d)[-–](\d?\d:\d\d)$"
-_HOURS = r"^([01]\d|2[0-3]) ?- ?([01]\d|2[0-4])$"  # 07-08
+_RANGE = (
+    r"^(.*\d:\d\d.*?) (?:-|–|to|bis) (.*\d:\d\d.*)$"
+    r"|^((?:.* )?\d?\d:\d\d)[-–]((?:\S+ )?\d?\d:\d\d)$"
+)
+_HOURS = r"^([01]?\d|2[0-3]) ?- ?([01]?\d|2[0-4])$"  # 07-08
 _EXCEL_DAY_ZERO = r"(?:1899-12-3[01]|1900-01-00|1904-01-01) "
 _EXCEL_EPOCH = 25_569  # 1970 as a spreadsheet's serial number
 
 
 def is_date(cell: str) -> bool:
     """Whether the text is written like a date. Bare numbers may be dates too, but do not say so."""
-    if not 6 <= len(cell) <= 80:
+    if not 6 <= len(cell) <= 80 or re.fullmatch(r"\d*\.?\d*", cell):
         return False
     text = " ".join(fold(cell).split())
-    halves = re.match(_RANGE, text)
-    match = _IS_STAMP.match((halves[1] or halves[3]) if halves else text)
-    if not match or re.match(_EXCEL_DAY_ZERO, text):
-        return bool(re.fullmatch(r"\d{8}[t _]\d\d:?\d\d.*", text))
+    if halves := re.match(_RANGE, text):
+        text = halves[1] or halves[3]
+    for spelling, usual in _RESPELLINGS.items():
+        text = re.sub(spelling, usual, text, count=1)
+    if not (match := _IS_STAMP.match(text)) or re.match(_EXCEL_DAY_ZERO, text):
+        return False
     return len(match["a"]) == 4 or len(match["c"]) > 1  # 1.8.0 is a register's code
 
 
@@ -68,6 +86,8 @@ def tidy(cells: pl.DataFrame) -> pl.Series:
     date, *rest = (pl.col(name).str.strip_chars() for name in cells.columns)
     if len(rest) >= 2 and cells[:, 0].str.contains(r"^\s*\d{4}\s*$").any():  # year, month, day
         date, rest = pl.concat_str(date, *rest[:2], separator="-"), rest[2:]
+    if len(rest) >= 2 and cells[:, -1].str.contains(r"^\s*\d\d?\s*$").any():  # hour, minute
+        rest = [pl.concat_str(rest[0], rest[1].str.zfill(2), separator=":")]
     if rest:
         rest[0] = time = _clock_text(rest[0])
         midnight = date.str.replace(r"[ T]00:00(:00(\.0+)?)?$", "")
@@ -100,16 +120,9 @@ def split_ranges(text: pl.Series) -> tuple[pl.Series, pl.Series]:
 
 
 def _fields(text: pl.Series) -> pl.DataFrame:
-    spelled = (
-        text.str.replace(r"^(\d+)\.0+( |$)", "${1}${2}")
-        .str.replace(
-            r"^((?:19|20)\d\d)(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)?$", "${1}${2}${3}t${4}${5}${6}"
-        )
-        .str.replace(r"^((?:19|20)\d\d)([01]\d)([0-3]\d)($|[t _])", "${1}-${2}-${3}${4}")
-        .str.replace(r"(-\d\d[t _]\d\d)(\d\d)(\d\d)", "${1}:${2}:${3}")
-        .str.replace(r"(-\d\d[t _]\d\d)(\d\d)", "${1}:${2}")
-    )
-    return spelled.str.extract_groups(_STAMP).struct.unnest()
+    for spelling, usual in _RESPELLINGS.items():
+        text = text.str.replace(spelling, re.sub(r"\\(\d)", r"${\1}", usual))
+    return text.str.extract_groups(_STAMP).struct.unnest()
 
 
 def _number(name: str) -> pl.Expr:

@@ -21,6 +21,8 @@ from metering.formats.parsed import Parsed, series_of
 from metering.formats.settling import Settler
 from metering.localtime import DAY, to_wall
 
+SAMPLE = 200_000  # values
+
 
 @dataclass
 class Survey:
@@ -37,6 +39,7 @@ class Survey:
     first_slot: int = 0  # the number of a day's first interval
     cumulative: bool = False
     has_offsets: bool = False
+    midnight_closes: bool = False  # 00:00 is written for 24:00
 
     def __post_init__(self) -> None:
         self.edge = self.layout.clock.edge
@@ -58,14 +61,17 @@ class Survey:
             self._survey_numbers()
             return
         series, wall = series_of(rows), timing.to_minute(rows["wall"].to_numpy())
-        if (wall != rows["wall"].to_numpy()).any() and 0 < timing.usual_gap(
-            series, rows["wall"].to_numpy()
-        ) < 45:
-            raise FormatError("The readings are seconds apart. Sum them to a minute or more first.")
         self.step = timing.usual_gap(series, wall)
+        by_series = np.argsort(series[:SAMPLE], kind="stable")
+        self.midnight_closes = "until" not in rows and timing.midnight_closes(
+            series[by_series], wall[by_series], self.step
+        )
         self.cumulative = self._is_cumulative(rows, series, wall)
         if self.cumulative:
             return
+        written = rows["wall"].to_numpy()
+        if (wall != written).any() and 0 < timing.usual_gap(series, written) < 45:
+            raise FormatError("The readings are seconds apart. Sum them to a minute or more first.")
         if "until" not in rows and "minutes" not in rows:
             self.step = (
                 (self.settler.options.minutes or 0) * 60 or self.step or (clock.minutes or 0) * 60
@@ -107,7 +113,7 @@ class Survey:
             return settler.stated("values", "interval", "The values are power") != "interval"
         if settler.options.values:
             return settler.options.values == "cumulative"
-        kind, value = rows["kind"].to_numpy()[:200_000], rows["value"].to_numpy()
+        kind, value = rows["kind"].to_numpy()[:SAMPLE], rows["value"].to_numpy()
         trends = [
             registers.Trend.of(series[at], wall[at], value[at] * UNITS[kinds[code].unit])
             for code in np.unique(kind)
@@ -137,6 +143,10 @@ class Survey:
         settler, clock = self.settler, self.layout.clock
         headings = listed([column.label for column in clock.stamp])
         if "until" in rows:
+            return
+        if self.midnight_closes:
+            self.edge = settler.stated("stamp", "end", "00:00 comes last on each date")
+            self.why = ", and 00:00 the end of its date"
             return
         if self.edge:
             settler.stated("stamp", self.edge, f"{headings} gives each interval's {self.edge}")

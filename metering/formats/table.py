@@ -26,6 +26,7 @@ from metering.formats.options import (
     quoted,
 )
 from metering.formats.parsed import Kind, Parsed, Progress, series_of
+from metering.formats.reshaping import reshaped
 from metering.formats.rows import RowReader
 from metering.formats.settling import Settler, preamble_channel, settle_spelling, settle_unit
 from metering.formats.sources import Source
@@ -37,7 +38,7 @@ Remembered = Mapping[str, Mapping[str, str]]  # options, by the signature of a t
 
 def find_table(source: Source, options: Options) -> tuple[Grid, Header]:
     found, sheets = [], []
-    for grid in grids(source):
+    for grid in map(reshaped, grids(source)):
         sheets.append(grid.sheet)
         if grid.sheet and options.sheet not in ("", grid.sheet):
             continue
@@ -54,8 +55,8 @@ def find_table(source: Source, options: Options) -> tuple[Grid, Header]:
             raise AmbiguousError(sheet=f"The sheets {names} all hold readings.")
     if not found:
         raise FormatError(
-            "No readings were found: a table needs a row of headings, and under it rows with a "
-            "date and a value."
+            "No readings were found: a table needs a row of headings, such as “meter,start,kWh”, "
+            "and under it rows with a date and a value."
         )
     return found[0]
 
@@ -117,7 +118,8 @@ class Table(Parsed):
             rows = timing.place_slots(
                 rows, self.survey.step, self.zone, fixed_columns=bool(clock.slots)
             )
-            lost = rows.filter(pl.col("start").is_null(), pl.col("value").is_not_nan())
+            # Spare columns for the long day hold blanks or zeros on all others.
+            lost = rows.filter(pl.col("start").is_null(), pl.col("value").fill_nan(0) != 0)
             self.reject(lost["line"], "the day has no interval of this number")
             rows = rows.drop_nulls("start").with_columns(seconds=self.survey.step)
         else:
@@ -150,11 +152,14 @@ class Table(Parsed):
 
     def _place_stamps(self, rows: pl.DataFrame) -> pl.DataFrame:
         wall = timing.to_minute(rows["wall"].to_numpy())
+        if self.survey.midnight_closes:
+            wall += DAY * (wall % DAY == 0)
         if self.survey.cumulative:
-            seconds = np.zeros(len(rows), np.int64)
             if self.survey.step >= 900:  # polled a minute or two off the quarter-hour
                 nearest = (wall + 450) // 900 * 900
                 wall = np.where(np.abs(wall - nearest) <= 120, nearest, wall)
+            rows, wall = registers.nearest_only(rows, wall, self)
+            seconds = np.zeros(len(rows), np.int64)
         elif "until" in rows:
             seconds = timing.to_minute(rows["until"].to_numpy().astype(np.int64))
             seconds += 60 * (seconds % 300 == 240)  # 0:00 to 0:14 includes its last minute

@@ -82,6 +82,18 @@ def edge_shown(first: int, last: int, step: int) -> str:
     return "start" if starts else "end"
 
 
+def midnight_closes(series: np.ndarray, wall: np.ndarray, step: int) -> bool:
+    """Whether 00:00 stands for 24:00: its row follows its own date's last time, not its first."""
+    midnight = wall % DAY == 0
+    if not 0 < step < DAY / 2 or not midnight.any():
+        return False
+    gaps = np.abs(np.diff(wall)) * (np.diff(series) == 0)
+    same_date = wall[1:] // DAY == wall[:-1] // DAY
+    beside = gaps[(midnight[1:] | midnight[:-1]) & same_date]
+    ordered = (gaps == step).sum() > (gaps > 0).sum() / 2
+    return bool(ordered and (beside == DAY - step).sum() > (beside == step).sum())
+
+
 def instants(rows: pl.DataFrame, wall: np.ndarray, zone: tzinfo) -> tuple[np.ndarray, np.ndarray]:
     """The instant of each wall time, by its own offset or else the zone, and which do not exist."""
     if "offset" not in rows:

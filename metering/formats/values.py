@@ -1,16 +1,14 @@
-"""Chooses the columns that hold readings, so that no energy is left out or counted twice."""
+"""Chooses the columns that hold one meter's readings, so that no energy is lost or counted twice.
 
-import re
+The columns are sorted by direction. Of each direction's, those with the lowest `_rank` are read:
+one column, or the tariffs that add up to it. Where that leaves a doubt, the user is asked.
+"""
+
 from dataclasses import dataclass, replace
 
 from metering.formats.header import Column, Header
-from metering.formats.numbers import unit_in
 from metering.formats.options import ENERGY_UNITS, AmbiguousError, FormatError, listed
-from metering.formats.roles import QUANTITY
-from metering.formats.vocabulary import meaning
 from metering.readings import CHANNELS
-
-_TIMES = ("date", "time", "hour", "slot", "year", "month", "minutes", "zone")
 
 
 @dataclass(frozen=True)
@@ -24,144 +22,101 @@ class Value:
     meter: str = ""  # in a table with a column per meter
 
 
-def unit_of(column: Column) -> str:
-    in_cells = {meaning(unit_in(cell)).unit for cell in column.cells[:20]} - {""}
-    return column.meaning.unit or (in_cells.pop() if len(in_cells) == 1 else "")
-
-
-def choose_values(
-    columns: list[Column], header: Header, *, meter_column: bool, picked: bool
-) -> list[Value]:
-    """The readings among the numeric `columns`; all of them if the user `picked` them."""
-    named = [c for c in columns if picked or not c.meaning.has("other", "year", "month")]
-    known = [c for c in named if picked or unit_of(c) or c.meaning.has(*QUANTITY)]
-    if not meter_column and not picked and (meters := _meter_columns(columns, known)):
-        return meters
-    if not known:
-        known = [c for c in named if c.cells and not c.meaning.has("date", "time", "hour", "slot")]
-    if not known:
+def choose_values(columns: list[Column], header: Header) -> list[Value]:
+    """The readings among the numeric `columns`."""
+    columns = [c for c in columns if not c.meaning.has("other", "year", "month")]
+    if any(column.unit for column in columns):  # then a bare "PV" only says who has panels
+        columns = [
+            c
+            for c in columns
+            if c.unit or not (c.meaning.has("solar") and {*c.cells} <= {"0", "1"})
+        ]
+    unnamed = [
+        c
+        for c in columns
+        if c.cells and not (c.is_quantity or c.meaning.has("date", "time", "hour", "slot"))
+    ]
+    candidates = [c for c in columns if c.is_quantity] or unnamed
+    if not candidates:
         headings = listed([column.heading for column in header.columns], 12)
         raise FormatError(
             f"No column holds electrical energy or power. The headings are {headings}."
         )
-
-    values = [Value(c, c.meaning.channel, unit_of(c)) for c in known]
-    if not picked:
-        energy = [value.column for value in values if value.unit in ENERGY_UNITS]
-        strange = [c for c in energy if c.meaning.unknown and not c.meaning.has(*QUANTITY)]
-        if strange and len(energy) > 1:
-            headings = listed([column.heading for column in energy])
-            raise AmbiguousError(columns=f"It is not clear which of {headings} hold the readings.")
-        values = _without_derived(values)
-    chosen = []
-    for channel in CHANNELS:
-        rivals = [value for value in values if (value.channel or "import") == channel]
-        if not picked:
-            best = _best(rivals)
-            # A word that the vocabulary lacks may be the one that names another direction.
-            units = {value.unit for value in best}
-            rivals = [v for v in rivals if v in best or (v.unit in units and _is_strange(v.column))]
-        tariffs = [value.column.meaning.tariff for value in rivals]
-        parts = all(tariffs) and len(set(tariffs)) == len(rivals)
-        if len(rivals) > 1 and (parts or (picked and meter_column)):
-            rivals = [replace(value, part=value.column.heading) for value in rivals]
-        elif len(rivals) > 1 and picked:
-            rivals = [replace(value, meter=value.column.heading) for value in rivals]
-        elif len(rivals) > 1:
-            headings = listed([value.column.heading for value in rivals])
-            raise AmbiguousError(columns=f"Any of {headings} could hold the {channel} readings.")
-        chosen += rivals
-    return chosen
+    if unnamed and all(c.meaning.channel == "generation" for c in candidates):
+        raise _which(candidates + unnamed)  # the load is under a word that the vocabulary lacks
+    groups = _by_channel(_settle_net([Value(c, c.meaning.channel, c.unit) for c in candidates]))
+    return [value for rivals in groups for value in _best(rivals)]
 
 
-def _meter_columns(columns: list[Column], known: list[Column]) -> list[Value]:
-    """The values of a table with a column per meter, or nothing if this is no such table."""
-    coded = [c for c in columns if re.fullmatch(r"[A-Za-z]\d", c.heading)]
-    if all(c.meaning.has("import", "export", "other") for c in coded) and any(
-        c.meaning.has("import") for c in coded
-    ):
-        return []  # E1, B1 and Q1 are one meter's registers; A1, B1 and C1 are three meters
-
-    def is_name(column: Column) -> bool:
-        found = column.meaning
-        return bool(found.unknown) or not (found.unit or found.has(*QUANTITY, *_TIMES, "other"))
-
-    names = [column for column in columns if column in coded or is_name(column)]
-    # "Water works" among other names is a meter; "Water (m3)" is not.
-    measures = [c for c in names if c.meaning.has("other") and c not in coded]
-    few = len(measures) * 2 < len(names)
-    names = [
-        c
-        for c in names
-        if c not in measures or (few and c.meaning.has("namelike") and not _foreign(c))
-    ]
-    if any(column not in names and not column.meaning.has("total") for column in known):
-        return []
-    with_units = [column for column in names if unit_of(column)]
-    if with_units and len(with_units) * 2 <= len(names) + (len(with_units) == 1):
-        return []  # one quantity among other numbers
-    channels = [column.meaning.channel or "import" for column in names]
-    if all(column in known for column in names) and len(set(channels)) == len(channels):
-        return []
-    own = [_meter_name(column.heading) for column in names]
-    tariffs = all(column.meaning.tariff for column in names) and (with_units or not coded)
-    # Two energy columns may well be two directions in a language that the vocabulary lacks.
-    pair = len(with_units) == 2 and not any(re.search(r"\d|\b\w\b", name) for name in own)
-    if tariffs or pair:
-        return []
-    # A direction in a heading is the meter's name ("Solar farm") unless it tells two columns apart.
-    short = [_meter_name(column.heading, directions=True) for column in names]
-    paired = len(set(short)) < len(short) and all(short)
-    directed = paired or sum(c.meaning.has("import", "export") for c in names if c not in coded) > 1
-    return [
-        Value(column, column.meaning.channel if directed else "", unit_of(column), meter=name)
-        for column, name in zip(names, short if paired else own, strict=True)
-    ]
-
-
-def _foreign(column: Column) -> bool:
-    return bool(re.search(r"[(\[°%€$£]", column.heading))
-
-
-def _meter_name(heading: str, *, directions: bool = False) -> str:
-    def keep(match: re.Match[str]) -> str:
-        found = meaning(match[1])
-        return (
-            "" if not found.unknown and (found.unit or (directions and found.channel)) else match[0]
-        )
-
-    return re.sub(r"[ _(\[]*(?<![^\W_])([^\W\d_]{2,})(?![^\W_])[)\]]?", keep, heading).strip(" _-")
-
-
-def _without_derived(values: list[Value]) -> list[Value]:
-    """Leave out the net, and the totals, of directions that have columns of their own."""
-    net = [value for value in values if value.column.meaning.has("net")]
-    channels = {value.channel for value in values if value not in net}
-    if net and {"import", "generation"} == channels - {""}:
-        # Beside consumption and their net, "generation" is what passed through the meter.
-        values = [replace(v, channel="export") if v.channel == "generation" else v for v in values]
-    elif net and not {"import", "export"} <= channels and channels - {""}:
-        return net if "export" in channels else values
-    if any(value.channel == "import" and value not in net for value in values):
-        values = [value for value in values if value.channel and value not in net]
+def picked_values(columns: list[Column], *, meter_column: bool) -> list[Value]:
+    """All the columns that the user named. Those of a direction add up, or else are meters."""
+    values = []
+    for group in _by_channel([Value(c, c.meaning.channel, c.unit) for c in columns]):
+        if len(group) == 1 or meter_column or any(v.column.meaning.tariff for v in group):
+            values += _added(group)
+        else:
+            values += [replace(value, meter=value.column.heading) for value in group]
     return values
 
 
-def _is_strange(column: Column) -> bool:
-    found = column.meaning
-    return bool(found.unknown) and not found.has("net", "total", "cumulative", "estimated")
+def _by_channel(values: list[Value]) -> list[list[Value]]:
+    groups = ([v for v in values if (v.channel or "import") == channel] for channel in CHANNELS)
+    return list(filter(None, groups))
+
+
+def _settle_net(values: list[Value]) -> list[Value]:
+    """A net column is read only where no column holds the import that it was worked out from."""
+    net = [v for v in values if v.column.meaning.has("net") and v.channel in ("", "import")]
+    rest = [value for value in values if value not in net]
+    if not net:
+        return values
+    if any(v.column.cells for v in net) and not any(
+        v.column.cells and v.channel in ("", "import") for v in rest
+    ):
+        return net + [value for value in rest if value.channel == "generation"]
+    if any(value.channel == "export" for value in rest):
+        return rest
+    # Beside consumption and their net, "generation" is what passed through the meter.
+    return [replace(v, channel="export") if v.channel == "generation" else v for v in rest] or net
+
+
+def _rank(value: Value) -> tuple[bool, ...]:
+    """How directly a column states the energy of its direction. The first difference decides."""
+    found = value.column.meaning
+    return (
+        not value.unit,
+        value.unit not in ENERGY_UNITS,  # energy before power
+        found.has("cumulative"),  # an interval's energy before a register's count
+        found.has("estimated"),
+    )
 
 
 def _best(rivals: list[Value]) -> list[Value]:
-    """Of columns for one direction, those that state it most directly."""
-    parts = sum(bool(value.column.meaning.tariff) for value in rivals) > 1
-    for is_better in (
-        lambda v, found: v.unit,
-        lambda v, found: v.unit in ENERGY_UNITS,
-        lambda v, found: found.has("import") and (parts or not found.tariff),
-        lambda v, found: not found.has("cumulative"),
-        lambda v, found: not found.has("net", "estimated"),
-        lambda v, found: parts and not found.tariff and not found.unknown,  # their total
-    ):
-        rivals = [value for value in rivals if is_better(value, value.column.meaning)] or rivals
-    return rivals
+    lowest = min(map(_rank, rivals))
+    rivals = [value for value in rivals if _rank(value) == lowest]
+    # A word that the vocabulary lacks may be the one that names another direction or circuit.
+    if len({tuple(value.column.meaning.strange) for value in rivals}) > 1:
+        raise _which([value.column for value in rivals])
+    parts = [value for value in rivals if value.column.meaning.tariff]
+    wholes = [value for value in rivals if value not in parts]
+    # What came from the grid goes before what the site used, and that before a bare "kWh".
+    for tag in ("import", "consumption"):
+        if any(value.column.meaning.has(tag) for value in rivals):
+            wholes = [v for v in wholes if v.column.meaning.has(tag) or len(parts) == 1]
+            break
+    names = {(value.column.meaning.tariff, value.column.meaning.unknown) for value in parts}
+    if not wholes and len(names) == len(parts):
+        return _added(parts)
+    # Beside a single tariff, "Usage" may be the total or the other tariff.
+    if len(wholes) == 1 and (len(parts) != 1 or wholes[0].column.meaning.has("total")):
+        return wholes
+    raise _which([value.column for value in wholes + parts])
+
+
+def _added(values: list[Value]) -> list[Value]:
+    return [replace(v, part=v.column.heading) for v in values] if len(values) > 1 else values
+
+
+def _which(columns: list[Column]) -> AmbiguousError:
+    headings = listed([column.heading for column in columns])
+    return AmbiguousError(columns=f"It is not clear which of {headings} hold the readings.")

@@ -10,6 +10,7 @@ from pathlib import Path
 
 VOCABULARY = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 BLANKS: list[str] = VOCABULARY["cells"]["blank"]
+QUANTITY = ("value", "import", "consumption", "export", "generation", "net", "cumulative", "total")
 
 
 def fold(text: str) -> str:
@@ -43,6 +44,11 @@ class Meaning:
 
     def named(self, prefix: str) -> list[str]:
         return sorted(tag.removeprefix(prefix) for tag in self.tags if tag.startswith(prefix))
+
+    @property
+    def strange(self) -> list[str]:
+        """The unknown words that are not numbers, as in "Controlled load 2"."""
+        return [word for word in self.unknown if not word.isdigit()]
 
     @property
     def unit(self) -> str:
@@ -90,6 +96,8 @@ def meaning(text: str) -> Meaning:
         else:
             tags.update(next((_TAGS[stem] for stem in _STEMS if stem in word), ()))
             unknown.append(word)
+    if any(tag.startswith("unit:") for tag in tags):
+        tags |= {tag.removeprefix("brief_") for tag in tags}
     return Meaning(frozenset(tags), tuple(unknown))
 
 
@@ -110,6 +118,13 @@ def _code(word: str) -> str:
 
 def label_meaning(cell: str) -> Meaning:
     return meaning(VOCABULARY["labels"].get(fold(cell), cell))
+
+
+def direction_codes(cells: list[str]) -> dict[str, str]:
+    """What the letters in a column of directions stand for: "E" is export only beside "I"."""
+    written = {fold(cell) for cell in cells}
+    pairs = (codes for codes in VOCABULARY["cells"]["directions"] if codes[0] in written)
+    return dict(zip(next(pairs, ()), ("import", "export"), strict=False))
 
 
 def says_estimated(cell: str) -> bool:

@@ -2,7 +2,7 @@
 
 import csv
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -54,7 +54,9 @@ class Ledger:
         self._lengths: set[int] = set()
         self._span: list[int] = []
 
-    def parts(self, sources: Sequence[Source], options: Options, report: Report) -> Iterator[Part]:
+    def parts(
+        self, sources: Sequence[Source], options: Options, report: Report
+    ) -> Generator[Part, None, None]:
         """Each file in turn. The caller passes to `accept` what became of each part.
 
         The files are read through before the first part comes, so the caller may lock only then.

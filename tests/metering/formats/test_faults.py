@@ -67,9 +67,6 @@ BROKEN = {
     "two-digit year": lines("start,kWh", *(f"25-01-{day} 00:00,1" for day in range(10, 20))),
     "No column holds electrical": lines("start,Gas (m3)", "2025-01-01 00:00,1"),
     "seconds apart": lines("start,W", *(f"2025-01-01 00:00:{s}0,1" for s in range(6))),
-    "a column each": lines(
-        "date,hour,minute,kWh", *(f"2025-01-01,{n // 2},{n % 2 * 30},1" for n in range(48))
-    ),
     "a month or more apart": lines("date,kWh", *(f"2025-0{month}-01,9" for month in range(1, 6))),
     "archive is damaged or cut short.*marker": gzip.compress(GOOD.encode())[:-30],
     "archive is damaged or cut short.*not a zip": workbook(ROWS)[:-100],

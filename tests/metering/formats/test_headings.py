@@ -81,6 +81,19 @@ IMPORT_ONLY = [
     ("home", "Date/time UTC,Active energy Wh,Min V,Max V", "{s},{wh},229,231"),
     ("home", "Start,Usage,Usage Unit,Cost,Currency Unit,Peak Demand,Demand Unit", "{s},{i},KWH,1,USD,3,KW"),
     ("12", "PRM;Date de début;Date de fin;Grandeur métier;Unité;Horodate;Valeur;Pas", "12;2025-05-20 00:00:00;2025-05-21 00:00:00;CONS;W;{e};{wh};PT60M"),
+    ("home", "Year,Month,Day,Hour,Minute,kWh", "{s:%Y},{s.month},{s.day},{s.hour},0,{i}"),
+    ("home", "Date,Time,kWh", "{s:%F},{e:%H:%M},{i}"),  # 00:00 comes last, as the day's end
+    ("home", "Date,End time,Usage (kWh)", "{s:%F},{e:%H:%M},{i}"),
+    ("home", "Dato;Tid;kWh", "{s:%F};{s:%H.%M};{I}"),
+    ("home", "Date;Hour;kWh", "{s:%F};{s.hour}-{n};{I}"),
+    ("home", "Zeitraum;kWh", "{s:%d.%m.%Y %H:%M}-{e:%d.%m.%Y %H:%M};{I}"),
+    ("home", "start,Inflow (kWh),Outflow (kWh),Net Consumption (kWh)", "{s},N/A,N/A,{i}"),
+    ("home", "start,Import T1 kWh,Import T2 kWh,Consumption kWh", "{s},{half},{half},9"),
+    ("home", "start,General (kWh),Controlled load 1 (kWh),Controlled load 2 (kWh)", "{s},{half},{half},0"),
+    ("home", "start,Average kW,Min kW,Max kW", "{s},{i},0,9"),
+    ("home", "Date;Time;Global_active_power (kW);Voltage;Sub_metering_1;Sub_metering_2", "{s:%F};{s:%T};{i};230;1;2"),
+    ("a", "Rec No,meter,PV,start,kWh", "{n},a,1,{s},{i}"),
+    ("a", "meter,start,Lukeman tyyppi,kWh", "a,{s},BN01,{i}\na,{s},BN02,{half}"),
     ("a", "meter,heating type,category,tariff,start,kwh", "a,gas,solar,Flux export plus,{s},{i}"),
 ]  # fmt: skip
 
@@ -105,6 +118,13 @@ BOTH_WAYS = [
     ("home", "time,Energy from grid (kWh),Energy to grid (kWh),Net (kWh)", "{s},{i},{x},{net}"),
     ("home", ",Import,Export\nStart,kWh,kWh", "{s},{i},{x}"),
     ("a", "MPAN,Type,Start,kWh", "a,AI,{s},{i}", "a,AE,{s},{x}", "a,RI,{s},2"),
+    ("a", "MeterID,Start,kWh_Del,kWh_Rec", "a,{s},{i},{x}"),
+    ("a", "meter,start,direction,kwh", "a,{s},I,{i}", "a,{s},E,{x}"),
+    ("a", "meter,start,flow,kwh", "a,{s},D,{i}", "a,{s},R,{x}"),
+    ("a", "MPAN,Measurement Quantity,Start,kWh", "a,AI,{s},{i}", "a,AE,{s},{x}", "a,RI,{s},2"),
+    ("home", "Beginn;Obiscode;Wert (kWh)", "{s};1.8.0;{I}", "{s};2.8.0;{X}"),
+    ("home", "Fra;Målenavn;Volum;Enhet", "{s};KWH 60 Forbruk;{I};kWh", "{s};KWH 60 Eksport;{X};kWh"),
+    ("home", "van;Verbruik (kWh);Teruglevering aan net (kWh)", "{s};{I};{X}"),
     ("A7", "time,A7 import (kWh),A7 export (kWh)", "{s},{i},{x}"),
 ]  # fmt: skip
 
@@ -115,6 +135,23 @@ def test_both_directions_are_found_under(case):
     read = Read(render(*layout), meter=meter)
     assert (read.rows, read.rejected) == (expected(meter, export=True), [])
     assert not any(read.estimated)
+
+
+def test_a_trials_circuits_add_up_and_its_net_generation_is_export():
+    heading = "CUSTOMER_ID,READING_DATETIME,GENERAL_SUPPLY_KWH,CONTROLLED_LOAD_KWH,GROSS_GENERATION_KWH,NET_GENERATION_KWH,OTHER_KWH"
+    rows = Read(render(heading, "9,{s},{half},{half},2,{x},0")).rows
+    assert [row for row in rows if row[1] != "generation"] == expected("9", export=True)
+    assert [row[4] for row in rows if row[1] == "generation"] == [2] * 24
+
+
+def test_a_bare_grid_column_is_the_net_load():
+    read = Read(render("dataid,local_15min,air1,grid,solar", "6,{s},1,{i},{x}"), unit="kW")
+    assert read.rows == expected("6", export=True, second="generation")
+
+
+def test_the_id_that_tells_rows_apart_is_the_meter():
+    read = Read(render("building_id,meter,start,kWh", "7,0,{s},{i}", "8,0,{s},{i}"))
+    assert read.rows == expected("7") + expected("8")
 
 
 def test_gross_generation_is_not_export():
@@ -130,6 +167,8 @@ def test_gross_generation_is_not_export():
         ("start,meter_a,meter_b", ["meter_a", "meter_b"]),
         ("start,house1,house2", ["house1", "house2"]),
         ("start,B1,B2", ["B1", "B2"]),
+        ("start,Meter A (kWh),Meter B (kWh)", ["Meter A", "Meter B"]),
+        ("Meter,1001,1002\nName,Depot,School\nUnit,kWh,kWh", ["1001", "1002"]),
         ("start,A,B", ["A", "B"]),
         ("start,Library,School,Water works", ["Library", "School", "Water works"]),
         ("start,School,Solar farm", ["School", "Solar farm"]),
@@ -137,7 +176,10 @@ def test_gross_generation_is_not_export():
     ],
 )
 def test_a_column_per_meter_keeps_each_name(heading, meters):
-    read = Read(render(heading, "{s},{i},{i}" + ",{i}" * (heading.count(",") - 2)), unit="kWh")
+    read = Read(
+        render(heading, "{s},{i},{i}" + ",{i}" * (heading.split("\n")[0].count(",") - 2)),
+        unit="kWh",
+    )
     assert read.rows == [row for meter in meters for row in expected(meter)]
 
 
@@ -150,6 +192,11 @@ def test_a_column_per_meter_keeps_each_name(heading, meters):
         [f"{hour:02}:00 - {hour + 1:02}:00" for hour in range(24)],
         [f"{hour:%I:%M %p} kWh" for hour in HOURS],
         [f"kwh_{hour + 1:02}00" for hour in range(24)],
+        [f"{hour:%-I %p} kWh Usage" for hour in HOURS],
+        [f"INTERVAL_HR{hour + 1:02}00_ENERGY_QTY" for hour in range(24)],
+        [f"{hour:%H.%M}" for hour in HOURS],
+        [f"{hour}-{hour + 1}" for hour in range(24)],
+        [f"B{hour + 1}" for hour in range(24)],
         [f"HE{hour + 1}" for hour in range(24)],
         [f"Hour {hour}" for hour in range(24)],
         [str(hour + 1) for hour in range(24)],
@@ -188,6 +235,8 @@ def test_a_cumulative_register_is_recognised(heading):
         ("start,Cekilen (kWh),Verilen (kWh)", "{s},{i},{x}", {"columns"}),
         ("meter,start,Usage (kWh),Heat pump (kWh)", "a,{s},{i},{x}", {"columns"}),
         ("start,Lastgang Bezug [kW],Lastgang Lieferung [kW]", "{s},{i},{x}", {"columns"}),
+        ("meter,start,Usage (kWh),Controlled load (kWh)", "a,{s},{i},{x}", {"columns"}),
+        ("meter,start,Yuk,Solar (kWh)", "a,{s},{i},{x}", {"columns"}),
         ("time,kWh", "2025-05-20 09:{n:02},{i}", {"stamp"}),
         ("start;Wh", "{s};1.{n:03}", {"decimal"}),
         ("start,Wh", '{s},"1,{n:03}"', {"decimal"}),

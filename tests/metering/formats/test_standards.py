@@ -68,6 +68,24 @@ def test_green_button_links_give_each_block_its_own_unit_and_direction():
     ]
 
 
+def test_a_green_button_block_may_describe_itself():
+    def block(point, unit, quality):
+        return (
+            f"<IntervalBlock><interval><servicePointId>{point}</servicePointId>"
+            f"<unitOfMeasure>{unit}</unitOfMeasure><secondsPerInterval>900</secondsPerInterval>"
+            f"</interval><IntervalReading><timePeriod><start>{TEN}</start></timePeriod>"
+            f"<readingQuality>{quality}</readingQuality><value>0.12</value></IntervalReading>"
+            "</IntervalBlock>"
+        )
+
+    blocks = block("600242", "kWH", "ESTIMATED") + block("600243", "CCF", "ACTUAL")
+    read = Read(f"<entry><content>{blocks}</content></entry>")
+    assert (read.rows, read.estimated) == (
+        [("600242", "import", "2025-05-06 10:00", 15, 0.12)],
+        [True],
+    )
+
+
 def test_green_button_usage_points_are_meters():
     file = green_button(*((WH, [(TEN, 900, 1)], point) for point in ("0012345", "7")))
     assert [row[0] for row in Read(file).rows] == ["0012345", "home-7"]
