@@ -53,7 +53,7 @@ class Read:
             source = write(folder, content, name)
             given = Options(**options), ZoneInfo(zone), {}, Path(folder), lambda done: None
             for file in read_file(source, *given):
-                self.notes += file.notes
+                self.notes += file.notes + file.warnings
                 for chunk in file.chunks():
                     checked = validate(chunk.readings)
                     tables.append(checked.readings.to_table())

@@ -1,23 +1,17 @@
 """Which columns of a table say when a reading was taken, and how."""
 
 import re
-from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
-import numpy as np
-
 from metering.formats.header import Column, Header, is_time_heading
-from metering.formats.options import AmbiguousError, FormatError, quoted
+from metering.formats.options import FormatError, quoted
+from metering.formats.slots import find_slots
 from metering.formats.stamps import clock_minutes, is_range
 from metering.formats.vocabulary import VOCABULARY, fold, meaning
 from metering.models.streams import zone_names
 
-# How many numbered intervals a day can have, with room for the longest, and their minutes.
-SLOT_MINUTES = {25: 60, 50: 30, 100: 15, 150: 10, 300: 5}
-_HHMM = re.compile(r"(?<![\d:-])([012]\d)[_.]?([0-5][05])(?![\d:-])")
-_TIMED = re.compile(r"(\D*)(\d[\d:–\- ]*(?:[ap]m\b|\d))(\D*)")  # "kWh 0:30", "1 am usage"
 _DURATION = re.compile(r"(?:pt)?(\d+(?:\.\d+)?) ?-?(m|min\w*|h|hrs?|hours?|s|sec\w*)?\.?")
 
 
@@ -44,8 +38,11 @@ def find_clock(header: Header, stamp_option: str) -> Clock:
     clock = _stamps(columns)
     spare = [c for c in columns if c.index not in clock.columns]
     if _dates_only(clock.stamp):
-        _day_columns(clock, [c for c in header.columns if c.holds in ("number", "")], stamp_option)
-        if not clock.slots:
+        numeric = [c for c in header.columns if c.holds in ("number", "")]
+        if slots := find_slots(numeric, stamp_option):
+            clock.slots, clock.minutes = slots.numbers, slots.minutes
+            clock.edge = slots.edge or clock.edge
+        else:
             clock.number = next(filter(_counts_intervals, spare), None)
         if clock.number and ":" in clock.stamp[0].cells[0] and len({*clock.number.cells}) == 1:
             clock.number = None  # a fleet's first rows, which really are all at midnight
@@ -177,66 +174,6 @@ def _holds_lengths(column: Column) -> bool:
     if found.has("slot"):  # "Interval" may as well count them
         return set(lengths) <= {5, 10, 15, 30, 60, 1440} and not is_range(column.cells[0])
     return any(lengths) and not found.channel
-
-
-def _day_columns(clock: Clock, columns: list[Column], stamp_option: str) -> None:
-    """Recognise a row per day: headings that are times of day, or that number its intervals."""
-    # Both are keyed by the rest of the heading, as a file may have a set for each direction.
-    timed: dict[str, dict[int, int]] = defaultdict(dict)
-    numbered: dict[str, dict[int, int]] = defaultdict(dict)
-    ranges = False
-    for column in columns:
-        if column.wording.has("other", "quality") and not column.wording.unit:
-            continue
-        heading = re.sub(_HHMM, r"\1:\2", fold(column.heading))
-        if (minutes := clock_minutes(heading)) is not None:
-            timed[""][column.index] = minutes
-        elif (match := _TIMED.fullmatch(heading)) and (
-            minutes := clock_minutes(match[2])
-        ) is not None:
-            timed[match[1] + match[3]][column.index] = minutes
-        elif match := re.fullmatch(r"(\D*)(\d{1,3})(\D*)", heading):
-            numbered[f"{match[1]} {match[3]}"][column.index] = int(match[2])
-        ranges |= (
-            minutes is not None
-            and len(heading) != 19
-            and bool(re.search(r"[\dm] ?[-–] ?\d\d?(?::|$)", heading))
-        )
-    sets = []
-    for words, times in timed.items():
-        if len(times) >= 3:
-            sets.append(words)
-            _timed_columns(clock, times, "start" if ranges else "", stamp_option)
-    for words, numbers in numbered.items():
-        base, count = min(numbers.values()), max(numbers.values()) - min(numbers.values()) + 1
-        minutes = next((m for most, m in SLOT_MINUTES.items() if count in (most, 1440 // m)), 0)
-        of_time = not meaning(words).has("meter", "point", "owner")
-        if base <= 1 and minutes and of_time and len(numbers) > count / 2:
-            sets.append(words)
-            clock.slots |= {index: number - base for index, number in numbers.items()}
-            clock.minutes = minutes
-    if len({meaning(words).channel or "import" for words in sets}) < len(sets):
-        raise FormatError("There are several sets of columns for a day. Keep one per direction.")
-
-
-def _timed_columns(clock: Clock, timed: dict[int, int], edge: str, stamp_option: str) -> None:
-    times = list(timed.values())
-    step = int(np.gcd.reduce(times))
-    if times[-1] == 0 and times[:-1] == sorted(times[:-1]) and not edge:
-        times[-1] = 1440
-    if len(set(times)) < len(times):
-        raise FormatError("A time of day heads more than one column. Keep one set per file.")
-    if times[-1] == 1439:  # 00:29, 00:59...
-        times = [time + (time % 5 == 4) for time in times]
-        step = int(np.gcd.reduce(times))
-    if not edge and max(times) >= 1440:
-        edge = "end"
-    elif not edge and times[0] == 0 and times == sorted(times):
-        edge = stamp_option or "start"
-    if not (edge := edge or stamp_option):
-        raise AmbiguousError(stamp="The times in the headings could start or end their intervals.")
-    clock.edge, clock.minutes = edge, step
-    clock.slots |= {i: time // step - (edge == "end") for i, time in zip(timed, times, strict=True)}
 
 
 def minutes_in(cell: str, heading: str = "") -> float | None:

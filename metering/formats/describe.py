@@ -1,6 +1,7 @@
 """How a table was read, in sentences that let its owner spot a wrong reading."""
 
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from metering.formats.options import POWER_UNITS, listed, quoted
@@ -23,27 +24,14 @@ def describe(table: "Table", container: str) -> list[str]:
         notes.append(f"The meters are {listed(list(dict.fromkeys(wide)), 4)}.")
     else:
         notes.append(f"No column names a meter, so all readings belong to {quoted(options.meter)}.")
-    if table.settler.options.meter and (layout.meter or wide):
-        table.warnings.append("--meter was not used, as the file names its meters.")
     notes += [*_times(table), *_values(table)]
     if layout.qualities:
         notes.append(f"{listed([c.heading for c in layout.qualities])} marks estimated values.")
     if layout.unread:
         notes.append(f"Columns not read: {listed(layout.unread, 12)}.")
-    for column in layout.header.columns:
-        if column.meaning.has("multiplier") and not all(
-            re.fullmatch(r"1([.,]0*)?", cell) for cell in column.cells
-        ):
-            table.warnings.append(
-                f"The values are stored as written, not multiplied by {quoted(column.heading)}."
-            )
     if table.reader.left_out:
         notes.append(
             f"Rows of totals, headings or other quantities left out: {table.reader.left_out:,}."
-        )
-    if others := table.reader.labeller.left_out:
-        table.warnings.append(
-            f"Rows labelled {listed(sorted(others))} are not read as electricity."
         )
     if recalled := table.settler.recalled:
         settings = ", ".join(
@@ -51,6 +39,22 @@ def describe(table: "Table", container: str) -> list[str]:
         )
         notes.append(f"Remembered from the last file with these headings: {settings}.")
     return notes
+
+
+def doubts(table: "Table") -> Iterator[str]:
+    """What was read in the one way that the file allows, but may not be what its owner expects."""
+    layout = table.layout
+    if table.settler.options.meter and (layout.meter or layout.values[0].meter):
+        yield "--meter was not used, as the file names its meters."
+    if others := table.reader.labeller.left_out:
+        yield f"Rows labelled {listed(sorted(others))} are not read as electricity."
+    for column in layout.header.columns:
+        ones = all(re.fullmatch(r"1(?:[.,]0*)?", cell) for cell in column.cells)
+        if column.meaning.has("multiplier") and not ones:
+            yield f"The values are stored as written, not multiplied by {quoted(column.heading)}."
+    registers = [kind.register for kind in table.kinds.keys if kind.channel == "import"]
+    if len(bare := sorted({name for name in registers if name and not meaning(name).tags})) > 1:
+        yield f"The registers {listed(bare)} name no direction, so all are added up as import."
 
 
 def _times(table: "Table") -> list[str]:

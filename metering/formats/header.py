@@ -182,7 +182,8 @@ def _header(rows: list[list[str]], main: int, first: int, at: int) -> Header:
     if main and _is_group_row(rows[main - 1], headings, at):
         top, headings = main - 1, _joined(rows[main - 1], headings)
 
-    side = next((i for i, cell in enumerate(rows[first]) if i > at and _kind(cell) == "number"), 0)
+    numbers = (i for i, cell in enumerate(rows[first]) if i > at and _kind(cell) == "number")
+    side = next(numbers, at + 1)
     headings = headings[:side] + _with_ids(headings[side:], rows[max(0, first - 8) : first], side)
     body = [row for row in rows[first:] if any(char.isdigit() for char in row[at])]
     width = max(i for i, heading in enumerate(headings) if heading) + 1
@@ -202,17 +203,16 @@ def _with_ids(headings: list[str], above: list[list[str]], side: int) -> list[st
 
     def words(cell: str) -> str:
         found = meaning(cell)
-        return (
-            "" if found.strange else cell if found.has("other") else f"{found.channel} {found.unit}"
-        )
+        if found.strange:
+            return ""
+        return cell if found.has("other") else f"{found.channel} {found.unit}"
 
+    places = range(side, side + count)
     for row in above:
-        ids = dict(enumerate(row[side : side + count], side))
-        if meaning(row[0]).has("meter", "point") and all(
-            re.search(r"\d", id) for id in ids.values()
-        ):
-            said = (" ".join([id, *(words(cells[i]) for cells in above)]) for i, id in ids.items())
-            return [" ".join(dict.fromkeys(text.split())) for text in said]
+        numbered = all(re.search(r"\d", row[i]) for i in places)
+        if numbered and meaning(row[0]).has("meter", "point"):
+            said = (" ".join([row[i], *(words(cells[i]) for cells in above)]) for i in places)
+            return [" ".join(dict.fromkeys(text.split())) for text in said] + headings[count:]
     return headings
 
 

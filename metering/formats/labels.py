@@ -64,7 +64,7 @@ class Labeller:
         def encode(cells: pl.DataFrame) -> pl.DataFrame:
             if max(len(cells), len(self.book.keys)) > MAX_KINDS:
                 raise FormatError(f"There are over {MAX_KINDS:,} different channels or registers.")
-            rows = [list(zip(labels.values(), row, strict=True)) for row in cells.rows()]
+            rows = [list(zip(labels, row, strict=True)) for row in cells.rows()]
             codes = [[self._kind(value, row) for row in rows] for value in by_heading.values()]
             return pl.DataFrame(codes, orient="col").cast(pl.Int32)
 
@@ -76,20 +76,19 @@ class Labeller:
             codes = codes[:, [places[value.channel, value.unit, value.part] for value in values]]
         return codes
 
-    def _kind(self, value: Value, labels: list[tuple[str, str]]) -> int:
+    def _kind(self, value: Value, labels: list[tuple[Column, str]]) -> int:
         channel, unit, registers, derived = "", value.unit, [], False
-        for role, cell in sorted(labels, key=lambda label: _SUREST_FIRST.index(label[0])):
-            cell = cell.strip()
+        roles = self.layout.labels
+        for column, cell in sorted(labels, key=lambda label: _SUREST_FIRST.index(roles[label[0]])):
+            role, cell = roles[column], cell.strip()
             found = label_meaning(self._codes.get(fold(cell), cell) if role == "channel" else cell)
-            if fold(cell) in BLANKS or self._describes_customer(role, found):
+            if fold(cell) in BLANKS or self._describes_customer(column, found):
                 continue
             # "Controlled load (hot water)" is electricity; "Water" and "Q1" are not.
             if found.has("other") and not (found.unit or found.tariff.islower()):
                 self.left_out.add(cell)
                 return LEFT_OUT
-            direction = found.channel or (
-                "import" if found.has("net", "tariff:general", "tariff:controlled") else ""
-            )
+            direction = found.channel or ("import" if found.has("net", "tariff:general") else "")
             if (role == "unit" and not found.unit) or (role == "channel" and not direction):
                 return UNKNOWN
             channel, unit = channel or direction, found.unit or unit
@@ -105,12 +104,13 @@ class Labeller:
             Kind(channel, register, unit or self.options.unit, value.part, derived)
         )
 
-    def _describes_customer(self, role: str, found: Meaning) -> bool:
+    def _describes_customer(self, column: Column, found: Meaning) -> bool:
         """Heating type "gas" and category "solar" say nothing about the value beside them."""
+        role = self.layout.labels[column]
         if role == "hint" and found.has("other") and not found.has("import", "export", "reactive"):
             return True
-        vague = found.has("solar") or (role == "hint" and bool(found.unknown))
-        return role in ("type", "hint") and vague and not self._rows_share_times
+        vague = found.has("solar") or (role == "hint" and bool(found.strange))
+        return role in ("type", "hint") and vague and column not in self._naming_series
 
     @cached_property
     def _codes(self) -> dict[str, str]:
@@ -118,22 +118,25 @@ class Labeller:
         return direction_codes([cell for c in labels if labels[c] == "channel" for cell in c.cells])
 
     @cached_property
-    def _rows_share_times(self) -> bool:
-        """Whether a meter has several rows for one time, which its labels must then tell apart."""
-        return self._repeats([])
+    def _naming_series(self) -> list[Column]:
+        """All the labels if a meter has several rows for a time, else those with "Consumption"."""
+
+        def says_import(cell: str) -> bool:
+            return label_meaning(cell).channel == "import" and not label_meaning(cell).strange
+
+        shared = self._repeats([])
+        return [c for c in self.layout.labels if shared or any(map(says_import, c.cells))]
 
     @cached_property
     def _tariffs_share_times(self) -> bool:
         """Whether each tariff is a register, and not just the name of the price at that time."""
-        labels = self.layout.labels
-        return self._repeats(
-            [
-                c
-                for c in labels
-                if labels[c] in _SUREST_FIRST[:2]
-                or not any(label_meaning(cell).tariff for cell in c.cells)
-            ]
-        )
+        others = [
+            column
+            for column, role in self.layout.labels.items()
+            if role in ("channel", "register")
+            or not any(label_meaning(cell).tariff for cell in column.cells)
+        ]
+        return self._repeats(others)
 
     def _repeats(self, labels: list[Column]) -> bool:
         layout = self.layout

@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from metering.formats import registers, timing
-from metering.formats.clocks import SLOT_MINUTES
 from metering.formats.layout import Layout
 from metering.formats.options import (
     ENERGY_UNITS,
@@ -19,6 +18,7 @@ from metering.formats.options import (
 )
 from metering.formats.parsed import Parsed, series_of
 from metering.formats.settling import Settler
+from metering.formats.slots import SLOT_MINUTES
 from metering.localtime import DAY, to_wall
 
 SAMPLE = 200_000  # values

@@ -11,7 +11,7 @@ import polars as pl
 from metering.formats import registers, timing
 from metering.formats.batching import ahead
 from metering.formats.clocks import zone_for
-from metering.formats.describe import describe
+from metering.formats.describe import describe, doubts
 from metering.formats.grids import Grid, grids
 from metering.formats.header import Header, find_header
 from metering.formats.layout import find_layout, signature
@@ -101,7 +101,7 @@ class Table(Parsed):
             progress(done)
         self.survey = Survey(layout, settler, self, self.zone, zone)
         settler.ask()
-        self.notes = describe(self, grid.description)
+        self.notes, self.warnings = describe(self, grid.description), list(doubts(self))
 
     def place(self, rows: pl.DataFrame) -> pl.DataFrame:
         kinds, clock = self.kinds.keys, self.layout.clock

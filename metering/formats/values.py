@@ -25,17 +25,11 @@ class Value:
 def choose_values(columns: list[Column], header: Header) -> list[Value]:
     """The readings among the numeric `columns`."""
     columns = [c for c in columns if not c.meaning.has("other", "year", "month")]
-    if any(column.unit for column in columns):  # then a bare "PV" only says who has panels
-        columns = [
-            c
-            for c in columns
-            if c.unit or not (c.meaning.has("solar") and {*c.cells} <= {"0", "1"})
-        ]
-    unnamed = [
-        c
-        for c in columns
-        if c.cells and not (c.is_quantity or c.meaning.has("date", "time", "hour", "slot"))
-    ]
+    if any(column.unit for column in columns):  # then a bare "PV" of 0 or 1 says who has panels
+        flags = [c for c in columns if c.meaning.has("solar") and {*c.cells} <= {"0", "1"}]
+        columns = [c for c in columns if c.unit or c not in flags]
+    timeless = (c for c in columns if not c.meaning.has("date", "time", "hour", "slot"))
+    unnamed = [c for c in timeless if c.cells and not c.is_quantity]
     candidates = [c for c in columns if c.is_quantity] or unnamed
     if not candidates:
         headings = listed([column.heading for column in header.columns], 12)
@@ -70,9 +64,8 @@ def _settle_net(values: list[Value]) -> list[Value]:
     rest = [value for value in values if value not in net]
     if not net:
         return values
-    if any(v.column.cells for v in net) and not any(
-        v.column.cells and v.channel in ("", "import") for v in rest
-    ):
+    has_import = any(v.column.cells and v.channel in ("", "import") for v in rest)
+    if not has_import and any(value.column.cells for value in net):
         return net + [value for value in rest if value.channel == "generation"]
     if any(value.channel == "export" for value in rest):
         return rest

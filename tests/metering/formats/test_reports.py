@@ -87,6 +87,20 @@ def test_rows_above_the_columns_may_give_each_its_meter_direction_and_unit():
     assert read.rows == expected("export", "X1") + expected(meter="X1") + expected(meter="X2")
 
 
+def test_a_label_that_first_shows_far_down_gives_its_direction(monkeypatch):
+    monkeypatch.setattr("metering.formats.grids.TOP_ROWS", 20)
+    rows = (f"{way},{row[2]},{row[4]}" for way in ("Consumption", "Solar") for row in expected())
+    assert Read(lines("Type,Start,kWh", *rows)).rows == expected("generation") + expected()
+
+
+def test_numbered_channels_and_a_multiplier_are_pointed_out():
+    rows = (f"{channel},{row[2]},{row[4]},40" for channel in (1, 2) for row in expected())
+    assert Read(lines("Channel,Start,kWh,Multiplier", *rows)).notes[-2:] == [
+        "The values are stored as written, not multiplied by “Multiplier”.",
+        "The registers “1”, “2” name no direction, so all are added up as import.",
+    ]
+
+
 def test_a_register_logged_twice_in_a_minute_is_no_conflict():
     rows = ("08:00:02,500.0", "08:00:20,500.1", "08:59:58,502.5", "09:00:02,502.6")
     read = Read(lines("time,Register (kWh)", *(f"2025-05-20 {row}" for row in rows)))

@@ -96,6 +96,12 @@ def test_the_first_accent_may_come_late(monkeypatch, encoding):
     assert {row[0] for row in read.rows} == {"North", "Süd €"}
 
 
+def test_a_sample_that_ends_inside_a_character_is_still_utf8(monkeypatch):
+    file = lines("start,kWh,meter", *(f"{hour},1,Süd" for hour in HOURS)).encode()
+    monkeypatch.setattr("metering.formats.sources.MIB", file.rindex("ü".encode()) + 1)
+    assert {row[0] for row in Read(file).rows} == {"Süd"}
+
+
 def test_each_file_of_an_archive_is_its_own_meter():
     day = lines("start,kWh", *(f"{hour},1" for hour in HOURS[:2]))
     read = Read(zipped(**{"a.csv": day, "b.csv.gz": gzip.compress(day.encode())}), name="all.zip")
