@@ -1,8 +1,7 @@
 // The time slider, which redraws the shapes of a past span from snapshots.
 
-import { draw } from "../dashboard/plots.js";
+import { draw, paint } from "../dashboard/plots.js";
 import { profiles } from "./profiles.js";
-import { paint } from "./panels.js";
 import { counted, day, isoDate, percent } from "./words.js";
 
 const form = document.getElementById("horizon");
@@ -13,15 +12,16 @@ let chosen; // the tick that the plot shows, or is about to
 let asking = false;
 let askAgain = false;
 
-/** The slider has a stop for each snapshot. It stays at its date as they come and go. */
+/** The slider has a stop for each snapshot. At its right end it follows the stream; anywhere else it stays at its date. */
 export function offerSnapshots(snapshots, scale) {
+  const following = chosen === ticks.at(-1);
   [ticks, normalisation] = [snapshots, scale];
   document.getElementById("no-snapshots").hidden = ticks.length > 0;
   document.getElementById("past").hidden = !ticks.length;
   if (!ticks.length) return;
   slider.max = ticks.length - 1;
-  slider.value = ticks.findLastIndex((tick) => tick <= (chosen ?? Infinity));
-  if (chosen === undefined) choose();
+  slider.value = following ? slider.max : ticks.findLastIndex((tick) => tick <= chosen);
+  if (following && chosen !== ticks.at(-1)) choose();
 }
 
 function choose() {
