@@ -1,11 +1,15 @@
 """Names that say what a shape looks like."""
 
-from collections.abc import Collection
-from itertools import count
+from collections.abc import Mapping
+from itertools import chain, count
 
 import numpy as np
 
 _PERIODS = ((5, "Night"), (10, "Morning"), (16, "Midday"), (22, "Evening"), (24, "Night"))
+
+
+def clock_time(slot: int, slots: int) -> str:
+    return "{:02}:{:02}".format(*divmod(slot % slots * 1440 // slots, 60))
 
 
 def describe(centre: np.ndarray, *, signed: bool = True) -> str:
@@ -17,7 +21,7 @@ def describe(centre: np.ndarray, *, signed: bool = True) -> str:
     slots = len(centre)
 
     def clock(slot: int) -> str:
-        return "{:02}:{:02}".format(*divmod(slot % slots * 1440 // slots, 60))
+        return clock_time(slot, slots)
 
     def period(slot: int) -> str:
         return next(name for end, name in _PERIODS if slot * 24 / slots < end)
@@ -25,10 +29,12 @@ def describe(centre: np.ndarray, *, signed: bool = True) -> str:
     low, high, peak = centre.min(), centre.max(), int(centre.argmax())
     if signed and low < -0.2 * abs(high):
         trough = int(centre.argmin())
+        if high > -0.2 * low and high > 2.5 * np.median(centre[centre > 0]):
+            return f"{period(trough)} export, {period(peak).lower()} peak at {clock(peak)}"
         return f"{period(trough)} export, {clock(trough)}"
     if high - low <= 0.15 * np.abs(centre).mean():
         return "Flat"
-    if high - low <= 0.55 * np.abs(centre).mean():
+    if high - low <= 0.65 * np.abs(centre).mean():
         return f"Nearly flat, highest at {clock(peak)}"
 
     # Seen from the lowest slot, no stretch of high load wraps around the end.
@@ -49,8 +55,22 @@ def describe(centre: np.ndarray, *, signed: bool = True) -> str:
     return f"{period(peak)} peak, {clock(peak)}"
 
 
-def distinct(name: str, taken: Collection[str]) -> str:
-    options = (name if n == 1 else f"{name} ({n})" for n in count(1))
+def name(centre: np.ndarray, normalisation: str, taken: Mapping[str, np.ndarray]) -> str:
+    """A description that says how it differs from a shape that has the same one, if any has."""
+    plain = describe(centre, signed=normalisation != "zscore")
+    if plain not in taken:
+        return plain
+    pair = np.array([centre, taken[plain]])
+    sizes = np.abs(pair).mean(axis=1) + 1e-12
+    measures = [(np.ptp(pair, axis=1) / sizes, "sharper", "flatter")]
+    if normalisation == "none":
+        measures.insert(0, (sizes, "larger", "smaller"))
+    words = [
+        more if own > other else less
+        for (own, other), more, less in measures
+        if abs(own - other) > 0.15 * max(own, other)
+    ]
+    options = (f"{plain} ({word})" for word in chain(words, count(2)))
     return next(option for option in options if option not in taken)
 
 

@@ -53,10 +53,8 @@ class ShapeSet:
                 shape.auto_name, shape.named_centre = "", shape.centre
         for shape in sorted(shapes, key=lambda shape: -shape.share):
             if not shape.auto_name:
-                name = naming.describe(
-                    np.array(shape.centre), signed=self.normalisation != "zscore"
-                )
-                shape.auto_name = naming.distinct(name, [other.auto_name for other in shapes])
+                taken = {other.auto_name: np.array(other.centre) for other in shapes}
+                shape.auto_name = naming.name(np.array(shape.centre), self.normalisation, taken)
         for shape in present.values():
             shape.retired = True
         for shape in (*shapes, *present.values()):

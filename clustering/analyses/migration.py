@@ -9,7 +9,7 @@ from clustering.analyses.scores import count_days
 from clustering.models import Analysis
 from clustering.scope import Scope
 from clustering.shapes import ShapeSet
-from metering.store import cursor
+from clustering.statistics.meters import numbers_by_id
 
 NO_DATA = 0  # the state of a meter with no ready day in a period; any other is a shape's number
 Period = tuple[date, date]  # both included
@@ -56,13 +56,7 @@ def migration(shapes: ShapeSet, before: Period, after: Period) -> Migration:
     """Score two periods, on the meters and the day type that the analysis was about."""
     assert shapes.analysis
     scope = Scope.from_json(shapes.analysis.scope)
-    [(packed,)] = cursor().execute(
-        "SELECT string_agg(int4send(number), '' ORDER BY name) FROM metering_meter"
-        " WHERE stream_id = %s",
-        (shapes.stream.pk,),
-        binary=True,
-    )
-    meters = np.frombuffer(packed or b"", ">i4").astype(np.int64)
+    meters = numbers_by_id(shapes.stream)
     if (wanted := scope.meters(shapes.stream)) is not None:
         meters = meters[np.isin(meters, wanted)]
     first, second = (

@@ -1,7 +1,9 @@
 """Meters' attributes as columns of codes, for counting, filtering and sorting with arrays."""
 
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from metering.models import Stream
 from metering.store import cursor
 
 NOT_KNOWN = "(not known)"
+BANDS = 5
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,7 @@ class Attribute:
     name: str
     values: list[str]  # in order, by size if all are numbers, and NOT_KNOWN last
     _codes: np.ndarray  # by meter number, with one more for any later meter
+    numbers: np.ndarray | None = None  # the known values, if all are numbers
 
     def codes(self, meters: np.ndarray) -> np.ndarray:
         """Each of these meters' place in `values`."""
@@ -24,6 +28,32 @@ class Attribute:
     def texts(self, meters: np.ndarray) -> list[str | None]:
         known = len(self.values) - 1
         return [self.values[c] if c < known else None for c in self.codes(meters).tolist()]
+
+    def has(self, meters: np.ndarray, wanted: list[str]) -> np.ndarray:
+        """Whether each meter has one of these values, or a number in a range like `50 to 80`."""
+        chosen = np.array([value in wanted for value in self.values])
+        if self.numbers is not None:
+            for text in wanted:
+                with suppress(ValueError):
+                    low, high = map(float, text.split(" to "))
+                    chosen[:-1] |= (low <= self.numbers) & (self.numbers <= high)
+        return chosen[self.codes(meters)]
+
+    @cached_property
+    def classes(self) -> "Attribute | None":
+        """What to group meters by. A quantity, such as floor area, is cut into ranges with about
+        as many meters each. Text that few meters share, such as an address, makes no groups."""
+        held, distinct = self._codes[self._codes < len(self.values) - 1], len(self.values) - 1
+        many = distinct > max(12, len(held) / 2)
+        if self.numbers is None:
+            return None if many or distinct > 200 else self
+        if not many and distinct <= 50:  # a code, or a count of rooms
+            return self
+        tops = np.quantile(self.numbers[held], np.arange(1, BANDS + 1) / BANDS, method="lower")
+        stops = np.searchsorted(self.numbers, np.unique(tops), "right")
+        names = [f"{self.values[a]} to {self.values[b - 1]}" for a, b in pairwise([0, *stops])]
+        bands = np.searchsorted(stops, self._codes, "right")
+        return Attribute(self.name, [*names, NOT_KNOWN], bands)
 
 
 def fingerprint(stream: Stream) -> tuple[int, ...]:
@@ -63,11 +93,12 @@ def _load(stream_id: int, _fingerprint: tuple[int, ...]) -> dict[str, Attribute]
 
 
 def _attribute(name: str, holders: dict[str, bytes]) -> Attribute:
-    try:
-        values = sorted(holders, key=float)
-    except ValueError:
-        values = sorted(holders, key=lambda value: (value.casefold(), value))
+    values, numbers = sorted(holders, key=lambda value: (value.casefold(), value)), None
+    with suppress(ValueError):
+        if np.isfinite([float(value) for value in values]).all():
+            values.sort(key=float)
+            numbers = np.array([float(value) for value in values])
     meters = np.frombuffer(b"".join(holders[value] for value in values), ">i4")
     codes = np.full(meters.max() + 2, len(values), np.int32)
     codes[meters] = np.repeat(np.arange(len(values)), [len(holders[v]) // 4 for v in values])
-    return Attribute(name, [*values, NOT_KNOWN], codes)
+    return Attribute(name, [*values, NOT_KNOWN], codes, numbers)

@@ -21,6 +21,7 @@ class Kind(IntEnum):
         return self.name.lower().replace("_", " ")
 
 
+TRACE_BARS = 56
 EPISODE = np.dtype(
     [
         ("meter", "<i4"),
@@ -31,8 +32,12 @@ EPISODE = np.dtype(
         ("days", "<i4"),
         ("usual_kwh", "<f8"),  # a day, import plus export, before it; NaN if nothing came before
         ("kwh", "<f8"),  # a day, during it
-        ("measure", "<f8"),  # stuck: its kW, if constant. Fits no shape: times the usual distance
+        # Stuck: its kW, if constant. Level changed: the kWh a day that the fleet would explain.
+        # Fits no shape: times the usual distance.
+        ("measure", "<f8"),
         ("kwh_in_question", "<f8"),
+        ("trace", "u1", TRACE_BARS),  # daily kWh around it, in percent of the highest
+        ("trace_span", "u1", 2),  # the bars that it covers, as a slice
     ]
 )
 
@@ -84,5 +89,7 @@ def _evidence(episode: np.void) -> str:
         case Kind.STUCK:
             return f"The day before repeated exactly, {days:,} days running"
         case Kind.LEVEL_CHANGED:
-            return f"From {_amount(usual)} to {_amount(kwh)} kWh a day (×{_amount(kwh / usual)})"
+            step = f"From {_amount(usual)} to {_amount(kwh)} kWh a day (×{_amount(kwh / usual)})"
+            trend = f"; the fleet's trend would give {_amount(measure)}"
+            return step if abs(measure / usual - 1) < 0.1 else step + trend
     return f"{measure:,.1f} times as far from any shape as a usual day, over {days:,} days"

@@ -13,8 +13,8 @@ import numpy as np
 from clustering.scope import Scope
 from clustering.shapes import ShapeSet
 from clustering.slices import normalise
-from clustering.statistics.episodes import EPISODE, Kind
-from clustering.statistics.levels import WINDOW, fleet_steps, level_changes, levels
+from clustering.statistics.episodes import EPISODE, TRACE_BARS, Kind
+from clustering.statistics.levels import WINDOW, fleet_levels, level_changes, levels
 from clustering.statistics.scoring import Scored, score_blocks
 from metering.days import Status, key_buckets, key_dates
 from metering.intervals import group_bounds
@@ -55,17 +55,18 @@ class Fleet:
     """What is usual in the stream, from a sample of its meters."""
 
     distance: float
-    steps: np.ndarray  # of level, by date
+    levels: np.ndarray  # by date
 
     @classmethod
     def of(cls, days: History, dates: int) -> Self:
         used = days[days.status == Status.CLUSTERED]
         distance = float(np.median(used.distance)) if len(used.distance) else np.nan
-        return cls(max(distance, 1e-6), fleet_steps(used.meter, used.place, used.level, dates))
+        return cls(max(distance, 1e-6), fleet_levels(used.meter, used.place, used.level, dates))
 
 
 def find_exceptions(shape_set: ShapeSet, scope: Scope) -> dict[str, np.ndarray]:
-    """Episodes in rank order: ongoing first, then by the energy in question."""
+    """Episodes in rank order: ongoing first, then meters that have stopped measuring, whose
+    fault is certain, then by the energy in question."""
     keys, meters = scope.keys(shape_set.stream), scope.meters(shape_set.stream)
     dates = np.unique(key_dates(keys))
     found, examined, fleet = [np.empty(0, EPISODE)], 0, None
@@ -75,10 +76,14 @@ def find_exceptions(shape_set: ShapeSet, scope: Scope) -> dict[str, np.ndarray]:
             days = days[np.argsort(days.meter, kind="stable")]
             examined += int(np.count_nonzero(~days.follows))
             fleet = fleet or Fleet.of(days, len(dates))
-            found.extend(_episodes(days, fleet, len(dates)))
+            found.append(np.concatenate(list(_episodes(days, fleet, len(dates)))))
+            _trace(days, found[-1], len(dates))
     episodes = np.concatenate(found)
     episodes["first"], episodes["last"] = dates[episodes["first"]], dates[episodes["last"]]
-    rank = np.lexsort([-episodes["days"], -episodes["kwh_in_question"], ~episodes["ongoing"]])
+    doubtful = episodes["kind"] >= Kind.LEVEL_CHANGED
+    rank = np.lexsort(
+        [-episodes["days"], -episodes["kwh_in_question"], doubtful, ~episodes["ongoing"]]
+    )
     return {"dates": dates, "episodes": episodes[rank], "meter_count": np.array(examined)}
 
 
@@ -127,12 +132,12 @@ def _episodes(days: History, fleet: Fleet, dates: int) -> Iterator[np.ndarray]:
         episodes["kwh_in_question"] = np.nan_to_num(episodes["usual_kwh"]) * episodes["days"]
     yield from found
 
-    first, last, usual, kwh = level_changes(
-        used.meter, used.level, used.kwh, stuck[ready], fleet.steps[used.place]
+    first, last, usual, kwh, expected = level_changes(
+        used.meter, used.level, used.kwh, stuck[ready], fleet.levels[used.place]
     )
     changes = _between(Kind.LEVEL_CHANGED, used, first, last, dates)
-    changes["usual_kwh"], changes["kwh"] = usual, kwh
-    changes["kwh_in_question"] = np.abs(kwh - usual) * changes["days"]
+    changes["usual_kwh"], changes["kwh"], changes["measure"] = usual, kwh, expected
+    changes["kwh_in_question"] = np.abs(kwh - expected) * changes["days"]
     yield changes
     yield _misfits(used[~stuck[ready]], fleet, dates)
 
@@ -189,10 +194,27 @@ def _runs(kind: Kind, days: History, marked: np.ndarray, dates: int) -> np.ndarr
     return episodes
 
 
+def _rows(days: History, episodes: np.ndarray, places: np.ndarray | int) -> np.ndarray:
+    """The first row of each episode's meter from these places on."""
+    keys = days.meter.astype(np.int64) << 32 | days.place
+    return np.searchsorted(keys, episodes["meter"].astype(np.int64) << 32 | places)
+
+
 def _usual_kwh(used: History, episodes: np.ndarray) -> np.ndarray:
-    keys, meters = used.meter.astype(np.int64) << 32 | used.place, np.int64(1) * episodes["meter"]
-    stop = np.searchsorted(keys, meters << 32 | episodes["first"])
-    return _mean(used.kwh, np.maximum(stop - WINDOW, np.searchsorted(keys, meters << 32)), stop)
+    start, stop = _rows(used, episodes, 0), _rows(used, episodes, episodes["first"])
+    return _mean(used.kwh, np.maximum(stop - WINDOW, start), stop)
+
+
+def _trace(days: History, episodes: np.ndarray, dates: int) -> None:
+    """Sketch the daily kWh through each episode and on both sides of it."""
+    first, stop = episodes["first"], episodes["last"] + 1
+    margin = np.maximum((stop - first) // 2, TRACE_BARS // 2)
+    ends = np.maximum(first - margin, 0), np.minimum(stop + margin, dates)
+    edges = np.linspace(*ends, TRACE_BARS + 1).astype(np.int64)
+    low, high = edges[:-1], np.maximum(edges[1:], edges[:-1] + 1)
+    kwh = np.nan_to_num(_mean(days.kwh, *_rows(days, episodes, np.array([low, high]))))
+    episodes["trace"] = (100 * kwh / np.maximum(kwh.max(axis=0), 1e-9)).T
+    episodes["trace_span"] = np.transpose([(high <= first).sum(axis=0), (low < stop).sum(axis=0)])
 
 
 def _misfits(days: History, fleet: Fleet, dates: int) -> np.ndarray:

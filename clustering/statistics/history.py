@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from clustering.shapes import ShapeSet
-from clustering.statistics.scoring import entropy_bits, score_blocks
+from clustering.statistics.scoring import entropy_bits, mean_of_measured, score_blocks
 from metering.days import SUMMARY, Status, block_key
 
 
@@ -51,6 +51,4 @@ class MeterDays:
 
     def mean_kw(self, position: int) -> np.ndarray:
         """Of its days in one shape."""
-        load = self.load_kw[self.group == position]
-        values = np.isfinite(load).sum(axis=0)
-        return np.nansum(load, axis=0) / np.where(values, values, np.nan)
+        return mean_of_measured(self.load_kw[self.group == position])

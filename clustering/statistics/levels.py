@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from metering.intervals import group_bounds
 
 WINDOW, MIN_WINDOW = 28, 7  # days on each side of a step
-STEP = np.log(1.5)  # in level, up or down, beyond the fleet's own
+STEP = np.log(1.5)  # in level, up or down, beyond what the fleet explains
 ENERGY_STEP = np.log(1.25)  # in kWh, the same way
 STANDARD_ERRORS = 4.0
-FLEET_METERS, FLEET_STEP = 20, np.log(1.7)  # the fewest that make a fleet, and its largest step
+FLEET_METERS, FLEET_JUMP = 20, np.log(1.7)  # the fewest that make a fleet, and its largest jump
+LAG, MAX_GAIN = 3, 4.0  # days over which a meter is compared with the fleet, and its most
 
 
 def levels(kw: np.ndarray) -> np.ndarray:
@@ -23,17 +25,40 @@ def levels(kw: np.ndarray) -> np.ndarray:
     return np.einsum("ij->i", np.log(size, out=size)) / kw.shape[1]
 
 
-def fleet_steps(meter: np.ndarray, date: np.ndarray, level: np.ndarray, dates: int) -> np.ndarray:
-    """For each date, the median meter's step: what the weather or a holiday explains.
+def fleet_levels(meter: np.ndarray, date: np.ndarray, level: np.ndarray, dates: int) -> np.ndarray:
+    """For each date, how far the median meter is from its own mean level: the weather or a holiday.
 
-    A huge one explains nothing, as a wrong unit can hit a whole fleet too.
+    A lasting jump overnight is left out, as a wrong unit can hit a whole fleet too.
     """
-    sides = _Sides(level, group_bounds(meter))
-    date, step = date[sides.enough], sides.step[sides.enough]
     counts = np.bincount(date, minlength=dates)
-    known, medians = counts >= FLEET_METERS, np.zeros(dates)
-    medians[known] = step[np.lexsort([step, date])[(np.cumsum(counts) - (counts + 1) // 2)[known]]]
-    return np.where(np.abs(medians) < FLEET_STEP, medians, 0)
+    if not len(known := np.flatnonzero(counts >= FLEET_METERS)):
+        return np.zeros(dates)
+    above = level - np.bincount(meter, level)[meter] / np.bincount(meter)[meter]
+    middles = np.lexsort([above, date])[(np.cumsum(counts) - (counts + 1) // 2)[known]]
+    fleet = np.interp(np.arange(dates), known, above[middles])
+    lasting = np.median(sliding_window_view(np.pad(fleet, 3, "reflect"), 7), axis=1)
+    jumps = np.diff(lasting, prepend=lasting[0])
+    return fleet - np.cumsum(np.where(np.abs(jumps) < FLEET_JUMP, 0, jumps))
+
+
+def _gains(level: np.ndarray, fleet: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """How strongly each day's meter follows the fleet: a heated home more than one that is not.
+
+    It is fitted to changes over a few days, of which a step spoils few, and is drawn towards 1 as
+    far as the meter is noisy.
+    """
+    own, common = np.zeros((2, len(level)))
+    own[:-LAG], common[:-LAG] = level[LAG:] - level[:-LAG], fleet[LAG:] - fleet[:-LAG]
+    across_meters = np.maximum(bounds[1:, None] - np.arange(1, LAG + 1), 0)
+    own[across_meters] = common[across_meters] = 0
+    lengths = np.diff(bounds)
+
+    def total(values: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(values, bounds[:-1])
+
+    prior = 2 * total(own**2) / lengths + 1e-9
+    gains = (total(own * common) + prior) / (total(common**2) + prior)
+    return np.repeat(np.clip(gains, 0, MAX_GAIN), lengths)
 
 
 class _Sides:
@@ -41,7 +66,7 @@ class _Sides:
 
     def __init__(self, level: np.ndarray, bounds: np.ndarray) -> None:
         at, lengths = np.arange(len(level)), np.diff(bounds)
-        self.level = level.astype(float)
+        self.level = level
         self.start = np.maximum(at - WINDOW, np.repeat(bounds[:-1], lengths))
         self.stop = np.minimum(at + WINDOW, np.repeat(bounds[1:], lengths))
         self.n_before, self.n_after = np.maximum(at - self.start, 1), self.stop - at
@@ -64,51 +89,71 @@ def level_changes(
     meter: np.ndarray, level: np.ndarray, kwh: np.ndarray, stuck: np.ndarray, fleet: np.ndarray
 ) -> tuple[np.ndarray, ...]:
     """For days by meter and date: the first and last rows of each meter's latest episode at a new
-    level, and its kWh a day before and after the step. `fleet` is `fleet_steps` for each day."""
+    level, its kWh a day before and after the step, and what the fleet alone would have made of the
+    first. `fleet` is `fleet_levels` for each day."""
     bounds = group_bounds(meter)
-    sides = _Sides(level, bounds)
-    own = np.abs(sides.step - fleet)
-    big = np.flatnonzero(sides.enough & (own >= STEP))
-    errors = sides.standard_errors(big)
+    explained = _gains(level, fleet, bounds) * fleet
+    sides = _Sides(level - explained, bounds)
+    size = np.abs(sides.step)
+    big = np.flatnonzero(sides.enough & (size >= STEP))
     strength = np.zeros(len(level))
-    strength[big] = np.where(
-        own[big] >= STANDARD_ERRORS * errors, np.abs(sides.step[big]) / errors, 0
-    )
+    strength[big] = size[big] / sides.standard_errors(big)
+    strength[strength < STANDARD_ERRORS] = 0
     found = []
     for index in np.unique(np.searchsorted(bounds, np.flatnonzero(strength), "right") - 1):
         rows = slice(start := bounds[index], bounds[index + 1])
-        days = (column[rows] for column in (strength, sides.step, level, kwh, stuck))
+        days = (c[rows] for c in (strength, sides.step, sides.level, explained, kwh, stuck))
         if episodes := list(_episodes(*days)):
-            first, last, before, after = max(episodes, key=lambda e: (e[1], e[0]))
-            found.append((start + first, start + last, before, after))
-    first, last, before, after = np.array(found).reshape(-1, 4).T
-    return first.astype(np.int64), last.astype(np.int64), before, after
+            first, last, *kwhs = max(episodes, key=lambda e: (e[1], e[0]))
+            found.append((start + first, start + last, *kwhs))
+    first, last, *energies = np.array(found).reshape(-1, 5).T
+    return first.astype(np.int64), last.astype(np.int64), *energies
 
 
 def _episodes(
-    strength: np.ndarray, step: np.ndarray, level: np.ndarray, kwh: np.ndarray, stuck: np.ndarray
-) -> Iterator[tuple[int, int, float, float]]:
+    strength: np.ndarray,
+    step: np.ndarray,
+    level: np.ndarray,
+    explained: np.ndarray,
+    kwh: np.ndarray,
+    stuck: np.ndarray,
+) -> Iterator[tuple[int, int, float, float, float]]:
+    def sides(at: int) -> tuple[slice, slice]:
+        return slice(max(at - WINDOW, 0), at), slice(at, at + WINDOW)
+
+    def energies(at: int) -> tuple[float, float, float]:
+        usual, now = (kwh[side].mean() for side in sides(at))
+        then, since = (explained[side].mean() for side in sides(at))
+        return usual, now, usual * np.exp(since - then)
+
     steps, strength = [], strength.copy()
     while strength[at := int(strength.argmax())]:
         steps.append(at)
         strength[max(at - WINDOW + 1, 0) : at + WINDOW] = 0
     returned = -np.inf
     for at in sorted(steps):
-        before, after = slice(max(at - WINDOW, 0), at), slice(at, at + WINDOW)
+        before, after = sides(at)
         # Medians see through a short absence, which moves a mean.
         old, new = np.median(level[before]), np.median(level[after])
         direction = np.sign(step[at])
-        usual, now = kwh[before].mean(), kwh[after].mean()
+        usual, now, expected = energies(at)
         if (
             abs(at - returned) <= MIN_WINDOW
             or direction * (new - old) < abs(step[at]) / 2
-            or direction * np.log(now / usual) < ENERGY_STEP
+            or direction * np.log(now / expected) < ENERGY_STEP
+            or direction * np.log(now / usual) < ENERGY_STEP / 2  # only the fleet has moved
             or stuck[after].mean() > 0.5 > stuck[before].mean()  # which says more
         ):
             continue
-        last = at + int(np.cumsum(direction * (level[at:] - (old + new) / 2)).argmax())
+        # This sum falls at the old level and rises at the new one. It also dates a step that is
+        # too near an end of the days to have been tested where it is.
+        nearer_new = np.cumsum(direction * (level - (old + new) / 2))
+        last = at + int(nearer_new[at:].argmax())
+        first = (
+            at - MIN_WINDOW + 1 + int(nearer_new[at - MIN_WINDOW : at + MIN_WINDOW - 1].argmin())
+        )
         if last >= len(level) - MIN_WINDOW:
             last = len(level) - 1
         else:
             returned = last + 1
-        yield at, last, usual, now
+        yield first, max(first, last), *energies(first)

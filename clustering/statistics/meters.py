@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from clustering.statistics.attributes import Attribute
+from clustering.statistics.scoring import mean_of_measured
 from clustering.statistics.summary import Summary
 from metering.days import pick
 from metering.models import Stream
@@ -19,6 +20,7 @@ SORT_KEYS = (
     *("entropy_bits", "import_kwh", "export_kwh", "mean_daily_kwh", "window_kw", "peak_kw"),
     "system_peak_kw",
 )
+_OFTEN_TIED = ("entropy_bits", "dominant_shape", "dominant_share", "days_in_shapes")
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,17 @@ def names_of(stream: Stream, numbers: np.ndarray) -> list[str | None]:
     return list(map(dict(rows.fetchall()).get, numbers.tolist()))
 
 
+def numbers_by_id(stream: Stream, search: str = "") -> np.ndarray:
+    """The numbers of the meters whose id contains this, in either case, in the order of the ids."""
+    [(packed,)] = cursor().execute(
+        "SELECT string_agg(int4send(number), '' ORDER BY name) FROM metering_meter"
+        ' WHERE stream_id = %s AND strpos(lower(name), lower(%s COLLATE "C")) > 0',
+        (stream.pk, search),
+        binary=True,
+    )
+    return np.frombuffer(packed or b"", ">i4").astype(np.int32)
+
+
 class MeterTable:
     def __init__(self, summary: Summary, known: dict[str, Attribute], wanted: MeterFilter) -> None:
         self.summary, self.attributes, self.wanted = summary, known, wanted
@@ -69,7 +82,7 @@ class MeterTable:
         if key == "meter":  # the summary's own order
             return rows[::sign][: self.wanted.top]
         keys = [sign * self._column(key, rows).astype(float)]
-        if key in ("entropy_bits", "dominant_shape", "dominant_share"):  # they often tie
+        if key in _OFTEN_TIED:
             keys.insert(0, -self._window_kw[rows])
         return rows[np.lexsort(keys)][: self.wanted.top]
 
@@ -77,15 +90,13 @@ class MeterTable:
         wanted, meters = self.wanted, self._meters
         keep = np.ones(len(meters), bool)
         if wanted.search:
-            keep &= np.isin(meters["number"], self._search())
+            keep &= np.isin(meters["number"], numbers_by_id(self.summary.stream, wanted.search))
         if wanted.shapes and wanted.any_day:
             keep &= self.summary["meter_shape_days"][:, self._chosen].any(axis=1)
         elif wanted.shapes:
             keep &= np.isin(meters["dominant"], self._chosen)
         for name, values in wanted.attributes.items():
-            attribute = self.attributes[name]
-            codes = [code for code, value in enumerate(attribute.values) if value in values]
-            keep &= np.isin(attribute.codes(meters["number"]), codes)
+            keep &= self.attributes[name].has(meters["number"], values)
         if wanted.peaks_in_window:
             keep &= np.isin(meters["peak_slot"], self._window) & (self._window_kw > 0)
         if wanted.min_kw is not None:
@@ -95,15 +106,6 @@ class MeterTable:
         if wanted.min_days is not None:
             keep &= meters["clustered_days"] >= wanted.min_days
         return keep
-
-    def _search(self) -> np.ndarray:
-        [(packed,)] = cursor().execute(
-            "SELECT string_agg(int4send(number), '') FROM metering_meter WHERE stream_id = %s"
-            ' AND strpos(lower(name), lower(%s COLLATE "C")) > 0',
-            (self.summary.stream.pk, self.wanted.search),
-            binary=True,
-        )
-        return np.frombuffer(packed or b"", ">i4")
 
     def _column(self, key: str, rows: np.ndarray) -> np.ndarray:
         """A column as numbers, NaN where it is blank."""
@@ -136,6 +138,10 @@ class MeterTable:
             "dominant_shape": meters["dominant"],
             **{ATTRIBUTE + name: a.texts(meters["number"]) for name, a in self.attributes.items()},
         }
+
+    def mean_kw(self, rows: np.ndarray | slice) -> np.ndarray:
+        """The mean of these meters' mean days, slot by slot."""
+        return mean_of_measured(self.summary["meter_mean_kw"][rows])
 
     def totals(self) -> dict[str, float]:
         """What the listed meters add up to."""

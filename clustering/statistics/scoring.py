@@ -1,9 +1,12 @@
 """Stored days, each put in one group: a shape, or the reason why it has none."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from django.db import connection
 
 from clustering.shapes import ShapeSet
 from metering.days import Days, Status, select_blocks, to_days
@@ -28,12 +31,8 @@ def score_blocks(
     shape_set: ShapeSet, keys: np.ndarray, meters: np.ndarray | None = None
 ) -> Iterator[Scored]:
     """The days in these blocks, of these meters or of all, a page at a time."""
-    stream = shape_set.stream
     wanted = None if meters is None else np.bincount(meters, minlength=1) > 0
-    for at in range(0, len(keys), PAGE_BLOCKS):
-        part = keys[at : at + PAGE_BLOCKS]
-        if not (rows := select_blocks(cursor(), stream.pk, part, "summary, load, filled")):
-            continue
+    for rows in filter(None, _fetch(shape_set.stream.pk, keys)):
         summaries, loads, filled = zip(*rows, strict=True)
         days = profiles = to_days(summaries, loads)
         if any(filled):
@@ -46,6 +45,25 @@ def score_blocks(
             yield _score(shape_set, days, profiles)
 
 
+def _fetch(stream_id: int, keys: np.ndarray) -> Iterator[list[Any]]:
+    """Reading takes as long as the rest of a scan, so a page is read while the last one is used.
+
+    That needs a transaction: without one, a download gives its connection back between pages.
+    """
+    pages = np.split(keys, range(PAGE_BLOCKS, len(keys), PAGE_BLOCKS))
+    columns = "summary, load, filled"
+    if len(pages) == 1 or not connection.in_atomic_block:
+        yield from (select_blocks(cursor(), stream_id, page, columns) for page in pages)
+        return
+    with ThreadPoolExecutor(1) as reader:
+        asked = (reader.submit(select_blocks, cursor(), stream_id, page, columns) for page in pages)
+        page = next(asked)
+        for following in asked:
+            yield page.result()
+            page = following
+        yield page.result()
+
+
 def _score(shape_set: ShapeSet, days: Days, profiles: Days) -> Scored:
     group = days.summary["status"].astype(np.int32) + len(shape_set.shapes)
     distance = np.full(len(days), np.nan)
@@ -53,6 +71,13 @@ def _score(shape_set: ShapeSet, days: Days, profiles: Days) -> Scored:
     if shape_set.shapes and ready.any():
         group[ready], distance[ready] = shape_set.score(profiles[ready].kw)
     return Scored(days, profiles.kw, group, distance)
+
+
+def mean_of_measured(kw: np.ndarray) -> np.ndarray:
+    """Each slot's mean over the rows that have it; NaN, with no warning, if none has."""
+    measured = np.isfinite(kw)
+    counts = measured.sum(axis=0)
+    return kw.sum(axis=0, dtype=float, where=measured) / np.where(counts, counts, np.nan)
 
 
 def entropy_bits(shape_days: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from clustering.models import Shape
+from clustering.naming import clock_time
 from clustering.statistics.attributes import Attribute
 from clustering.statistics.reports import Figures
 from clustering.statistics.scoring import REASONS
@@ -48,10 +49,6 @@ class Mix:
     values: list[str]
     meters: np.ndarray  # (values,)
     days: np.ndarray  # (values, shapes)
-
-
-def clock_time(slot: int, slots: int) -> str:
-    return "{:02}:{:02}".format(*divmod(slot * 1440 // slots, 60))
 
 
 def share(part: float, whole: float) -> float:

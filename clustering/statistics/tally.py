@@ -7,10 +7,10 @@ from numba import njit
 
 from clustering.scope import Scope
 from clustering.shapes import ShapeSet
+from clustering.statistics.meters import numbers_by_id
 from clustering.statistics.scoring import REASONS, entropy_bits, score_blocks
 from metering.days import SUMMARY, Status, key_dates
 from metering.models import Totals
-from metering.store import cursor
 
 # Percentiles are exact until a shape has more than its part of this many values. Past that, they
 # come from a uniform sample of its days: 50,000 of them for ten shapes of 24 slots.
@@ -102,18 +102,8 @@ def tally(shape_set: ShapeSet, scope: Scope) -> dict[str, np.ndarray]:
             "percentile_kw": _percentiles(sums),
             "peak": np.array(peak, np.int64),
             "peak_day_kw": peak_day_kw,
-            **_by_meter(sums, _in_order_of_id(stream.pk), at_peak_kw),
+            **_by_meter(sums, numbers_by_id(stream), at_peak_kw),
         }
-
-
-def _in_order_of_id(stream_id: int) -> np.ndarray:
-    [(packed,)] = cursor().execute(
-        "SELECT string_agg(int4send(number), '' ORDER BY name) FROM metering_meter"
-        " WHERE stream_id = %s",
-        (stream_id,),
-        binary=True,
-    )
-    return np.frombuffer(packed or b"", ">i4").astype(np.int32)
 
 
 def _by_meter(sums: _Sums, numbers: np.ndarray, at_peak_kw: np.ndarray) -> dict[str, np.ndarray]:
@@ -137,6 +127,7 @@ def _by_meter(sums: _Sums, numbers: np.ndarray, at_peak_kw: np.ndarray) -> dict[
         "meters": meters,
         "meter_shape_days": shape_days,
         "meter_mean_kw": mean_kw,
+        "largest_at_peak": meters[np.argsort(-meters["system_peak_kw"])[:1]],
         "meter_count": np.array(len(numbers)),
         "dominant_meters": np.bincount(dominant, minlength=shape_days.shape[1]),
     }

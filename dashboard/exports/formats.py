@@ -7,6 +7,7 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 import polars as pl
+import polars.selectors as cs
 
 from dashboard.exports.tables import Table
 
@@ -23,12 +24,19 @@ def _frames(table: Table) -> Iterator[pl.DataFrame]:
     return (frame.fill_nan(None) for frame in table.frames)
 
 
+def _as_text(column: pl.Series) -> pl.Series:
+    risky = column.str.contains(_FORMULA)
+    if not risky.any():
+        return column
+    return column.zip_with(~risky | column.str.contains(_NEGATIVE_NUMBER), "'" + column)
+
+
 def to_csv(table: Table) -> Iterator[bytes]:
-    text = pl.col(pl.String)
-    risky = text.str.contains(_FORMULA) & ~text.str.contains(_NEGATIVE_NUMBER)
-    safe = pl.when(risky).then("'" + text).otherwise(text).name.keep()
     for place, frame in enumerate(_frames(table)):
-        frame.with_columns(safe).write_csv(piece := io.BytesIO(), include_header=not place)
+        safe = frame.with_columns(
+            _as_text(frame[name]) for name in frame.select(cs.string()).columns
+        )
+        safe.write_csv(piece := io.BytesIO(), include_header=not place)
         yield piece.getvalue()
 
 

@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 
 from clustering.labels import read_labels
+from clustering.naming import clock_time
 from clustering.scope import Scope
 from clustering.shapes import ShapeSet
 from clustering.statistics.episodes import Exceptions
 from clustering.statistics.meters import ATTRIBUTE, MeterTable
 from clustering.statistics.scoring import REASONS, Scored, score_blocks
-from clustering.statistics.summary import Summary, clock_time
+from clustering.statistics.summary import Summary
 from metering.days import BLOCK_METERS, block_keys, key_buckets, to_days
 from metering.store import meter_names
 
@@ -31,7 +32,7 @@ def _parts(rows: np.ndarray) -> list[np.ndarray]:
 
 
 def _blank_if_zero(numbers: np.ndarray) -> pl.Series:
-    return pl.Series(numbers, dtype=pl.Int32).replace(0, None)
+    return pl.Series(numbers, dtype=pl.Int32).scatter(np.flatnonzero(numbers == 0), None)
 
 
 def days(

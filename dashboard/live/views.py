@@ -38,10 +38,9 @@ def horizon(request: HttpRequest, name: str) -> JsonResponse:
     past = look_back(stream, asked["end"], asked["days"], asked["k"] or stream.clusters)
     if past is None:
         return refusal(404, "There are no snapshots while the shapes are provisional.")
-    names: list[str] = []
+    names: dict[str, np.ndarray] = {}
     for centre in past.centres:
-        described = naming.describe(centre, signed=stream.normalisation != "zscore")
-        names.append(naming.distinct(described, names))
+        names[naming.name(centre, stream.normalisation, names)] = centre
     positions = _like(past.centres, ShapeSet.load(stream).centres)
     shares = past.weights / (past.weights.sum() or 1)
     shapes = [

@@ -21,6 +21,11 @@ def exceptions(page: Page, report: Report) -> HttpResponse:
     span = page.order.question.span  # a silent meter has no recent days
     ranks = found.ranks(**wanted)
     shown = Paginator(range(len(ranks)), PAGE_ROWS).get_page(page.request.GET.get("page"))
+    listed = ranks[list(shown)]
+    rows = found.rows(listed)
+    for row, episode in zip(rows, found["episodes"][listed], strict=True):
+        row["url"] = page.url("meter", id=row["meter"], mark=row["first_date"], span=span)
+        row["episode"] = episode
     return page.render(
         "pages/exceptions.html",
         span=found.span,
@@ -31,10 +36,7 @@ def exceptions(page: Page, report: Report) -> HttpResponse:
             (kind.label, *(len(found.ranks(kind.label, state)) for state in ("ongoing", "ended")))
             for kind in Kind
         ],
-        rows=[
-            row | {"url": page.url("meter", id=row["meter"], mark=row["first_date"], span=span)}
-            for row in found.rows(ranks[list(shown)])
-        ],
+        rows=rows,
         shown=shown,
         exports=[page.exports("exceptions", f"These {len(ranks):,} exceptions", urlencode(wanted))],
     )

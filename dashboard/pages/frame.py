@@ -13,6 +13,7 @@ from django.shortcuts import render
 from django.urls import reverse
 
 from clustering.models import Report
+from clustering.statistics.question import recent
 from clustering.statistics.reports import Order
 from dashboard.pages.queries import ScopeQuery
 from metering.models import Stream
@@ -38,12 +39,13 @@ class Page:
 
     def exports(self, table: str, label: str, query: str = "") -> Context:
         """Links to a table as the page's own report has it, even once there is a newer one."""
-        pinned = f"?report={self.context['report'].pk}" + (query and f"&{query}")
-        name = self.stream.name
-        return {
-            "label": label,
-            "CSV": reverse("api-file", args=[name, table, "csv"]) + pinned,
-            "Parquet": reverse("api-file", args=[name, table, "parquet"]) + pinned,
+        pinned = f"report={self.context['report'].pk}"
+        return self.downloads(table, label, pinned + (query and f"&{query}"))
+
+    def downloads(self, table: str, label: str, query: str) -> Context:
+        return {"label": label} | {
+            kind: reverse("api-file", args=[self.stream.name, table, kind.lower()]) + f"?{query}"
+            for kind in ("CSV", "Parquet")
         }
 
     def render(self, template: str, status: int = 200, **context: Any) -> HttpResponse:
@@ -94,7 +96,10 @@ def with_report(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse
 def _scope_context(request: HttpRequest, order: Order) -> Context:
     given = {name: request.GET[name] for name in ScopeQuery.base_fields if request.GET.get(name)}
     spans = {"recent": f"Last {order.stream.half_life_days} days", "all": "All days"}
-    question = order.question
+    question, chosen = order.question, order.question.span
+    if not recent(order.stream).first:  # while the shapes are provisional, that is all days
+        del spans["recent"]
+        chosen = "all" if chosen == "recent" else chosen
     return {
         "analysis": order.analysis,
         "analyses": order.stream.analyses.with_shapes().only("name", "stream")[:30],
@@ -102,7 +107,7 @@ def _scope_context(request: HttpRequest, order: Order) -> Context:
         "scope": order.scope,
         "scope_attributes": order.scope.attributes.items(),
         "spans": {"analysis": "As analysed", **spans} if order.analysis else spans,
-        "chosen_span": "" if question.first or question.last else question.span,
+        "chosen_span": "" if question.first or question.last else chosen,
         "scope_parameters": given,
         "query": f"?{urlencode(given)}" if given else "",
         # What the form of dates has to pass on.

@@ -9,7 +9,6 @@ from django import forms
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import redirect
-from django.urls import reverse
 
 from clustering.statistics.history import MeterDays
 from clustering.statistics.scoring import REASONS
@@ -57,6 +56,7 @@ def meter(page: Page) -> HttpResponse:
         if span.shape_days[position] or year.shape_days[position]
     ]
     known = page.stream.attributes.filter(meter=found.name).first()
+    its_days = {"meter": found.name, "loads": "on", "analysis": order.question.analysis or ""}
     return page.render(
         "pages/meter.html",
         meter=found,
@@ -73,7 +73,7 @@ def meter(page: Page) -> HttpResponse:
         months=_months(year, labels),
         excluded=[_excluded(day) for day in excluded[list(shown)]],
         shown=shown,
-        exports=[_export(page, found.name)],
+        exports=[page.downloads("days", "All its days, with kW", urlencode(its_days))],
         plots={
             "slots": page.stream.slots,
             "dates": [to_date(day) for day in year.summary["date"]],
@@ -148,13 +148,3 @@ def _excluded(day: np.void) -> Context:
     }
     kwh = day["import_kwh"] - day["export_kwh"]
     return {"date": to_date(day["date"]), "reason": status.label, "why": why[status], "kwh": kwh}
-
-
-def _export(page: Page, name: str) -> Context:
-    analysis = page.order.question.analysis or ""
-    query = urlencode({"meter": name, "loads": "on", "analysis": analysis})
-    links = {
-        label: reverse("api-file", args=[page.stream.name, "days", label.lower()]) + f"?{query}"
-        for label in ("CSV", "Parquet")
-    }
-    return {"label": "All its days, with kW", **links}

@@ -8,7 +8,7 @@ from clustering.models import Report
 from clustering.statistics import attributes
 from clustering.statistics.meters import ATTRIBUTE, MeterTable
 from clustering.statistics.summary import Summary
-from dashboard.pages.frame import Context, Page, stream_page, with_report
+from dashboard.pages.frame import Context, Page, for_plot, stream_page, with_report
 from dashboard.pages.queries import MetersQuery, ScopeQuery
 
 PAGE_ROWS = 50
@@ -23,7 +23,7 @@ def meters(page: Page, report: Report) -> HttpResponse:
     wanted = MetersQuery(page.request.GET, summary.shape_set.shapes, known).filter()
     table = MeterTable(summary, known, wanted)
     shown = Paginator(range(len(table.rows)), PAGE_ROWS).get_page(page.request.GET.get("page"))
-    filters = page.request.GET.copy()
+    filters, in_scope = page.request.GET.copy(), int(summary["meter_count"])
     for name in ("page", *ScopeQuery.base_fields):
         filters.pop(name, None)
     window = "{:02}:00–{:02}:00".format(*wanted.hours)
@@ -49,18 +49,20 @@ def meters(page: Page, report: Report) -> HttpResponse:
         hours=range(25),
         filtered=any(filters.values()),
         attributes=[
-            {
-                "name": name,
-                "values": attribute.values if len(attribute.values) <= LISTED_VALUES else [],
-                "chosen": wanted.attributes.get(name, []),
-            }
-            for name, attribute in known.items()
+            {"name": name, "values": _offered(each, chosen), "chosen": chosen}
+            for name, each in known.items()
+            for chosen in [wanted.attributes.get(name, [])]
         ],
         headings=[_heading(key, label, wanted.sort) for key, label in columns.items()],
         rows=table_rows(page, table, table.rows[list(shown)]),
         shown=shown,
-        in_scope=int(summary["meter_count"]),
+        in_scope=in_scope,
         totals=table.totals(),
+        plots={
+            "hours": wanted.hours,
+            "listed": for_plot(table.mean_kw(table.rows)),
+            "all": for_plot(table.mean_kw(slice(None))) if len(table.rows) < in_scope else None,
+        },
         presets=_presets(page, len(summary["dates"])),
         exports=[page.exports("meters", f"These {len(table.rows):,} meters", filters.urlencode())],
     )
@@ -69,11 +71,20 @@ def meters(page: Page, report: Report) -> HttpResponse:
 def table_rows(page: Page, table: MeterTable, rows: np.ndarray) -> list[Context]:
     columns, shapes = table.columns(rows), table.summary.shape_set.shapes
     found = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    for row in found:
+    for row, mean_kw in zip(found, table.summary["meter_mean_kw"][rows], strict=True):
+        row["mean_kw"] = mean_kw
         row["url"] = page.url("meter", id=row["meter"])
         row["shape"] = shapes[row["dominant_shape"]] if row["dominant_shape"] >= 0 else None
         row["attributes"] = [row[ATTRIBUTE + name] for name in table.attributes]
     return found
+
+
+def _offered(attribute: attributes.Attribute, chosen: list[str]) -> list[str]:
+    """Its ranges, if it is a quantity, and its values; nothing if those are too many to list."""
+    if len(attribute.values) > LISTED_VALUES:
+        return []
+    ranges = attribute.classes.values[:-1] if attribute.classes else []
+    return list(dict.fromkeys([*ranges, *attribute.values, *chosen]))
 
 
 def _heading(key: str, label: str, sort: str) -> Context:

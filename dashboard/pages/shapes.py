@@ -12,13 +12,12 @@ from django.views.decorators.http import require_POST
 
 from clustering.models import Report, Shape
 from clustering.statistics import attributes
-from clustering.statistics.meters import ATTRIBUTE, MeterFilter, MeterTable
+from clustering.statistics.meters import ATTRIBUTE, MeterFilter, MeterTable, names_of
 from clustering.statistics.summary import Group, Mix, Summary, share
 from dashboard.pages.frame import Context, Page, for_plot, stream_page, with_report
 from dashboard.pages.meters import table_rows
 
-# An attribute with more values than this is an address or a serial number, not a class.
-MIX_VALUES, MIX_ROWS, MIX_ATTRIBUTES = 200, 12, 12
+MIX_ROWS, MIX_ATTRIBUTES = 12, 12
 METERS_SHOWN = 10
 
 
@@ -30,7 +29,7 @@ def overview(page: Page, report: Report) -> HttpResponse:
     excluded = [group for group in summary.groups if not group.shape]
     totals, names = page.order.totals, ("days", "import_kwh", "export_kwh")
     outside = {name: float(getattr(totals, name)) - summary.total[name] for name in names}
-    peak_day = summary["peak_day_kw"]
+    peak_day, clustered = summary["peak_day_kw"], sum(group.days for group in shapes)
     return page.render(
         "pages/overview.html",
         total=summary.total,
@@ -39,10 +38,12 @@ def overview(page: Page, report: Report) -> HttpResponse:
         meters=int(summary["meter_count"]),
         shapes=shapes,
         excluded=excluded,
-        clustered=share(sum(group.days for group in shapes), summary.total["days"]),
+        clustered=share(clustered, summary.total["days"]),
         totals=totals,
         outside=outside | {"days": int(outside["days"])},
+        largest=_largest_at_peak(page, summary),
         mixes=[_mix_table(page, mix, shapes) for mix in _mixes(summary)],
+        all_meters=[(group, share(group.days, clustered)) for group in shapes],
         exports=[
             page.exports("shapes", "Shapes"),
             page.exports("curves", "Their curves"),
@@ -72,6 +73,7 @@ def shape(page: Page, report: Report, number: int) -> HttpResponse:
         raise Http404(f"There is no shape {number} here. A live shape can die out.")
     wanted = MeterFilter(shapes=[number], any_day=True, sort="-days_in_shapes")
     table = MeterTable(summary, {}, wanted)
+    period, dates, days_by_date = _over_time(summary)
     return page.render(
         "pages/shape.html",
         peak=summary.peak,
@@ -81,6 +83,7 @@ def shape(page: Page, report: Report, number: int) -> HttpResponse:
         shapes=sorted(groups.values(), key=lambda group: -group.days),
         mixes=[_mix_of_shape(page, mix, group, number) for mix in _mixes(summary)],
         rows=table_rows(page, table, table.rows[:METERS_SHOWN]),
+        period=period,
         visitors=len(table.rows),
         visitors_url=page.url("meters", shape=number, match="any", sort="-days_in_shapes"),
         members_url=page.url("meters", shape=number, sort="-dominant_share"),
@@ -95,11 +98,7 @@ def shape(page: Page, report: Report, number: int) -> HttpResponse:
             "peakTime": summary.peak and summary.peak.time,
             "weekday": _share_by(summary.days_by("weekday"), group, list(calendar.day_abbr)),
             "month": _share_by(summary.days_by("month"), group, list(calendar.month_abbr)[1:]),
-            "date": _share_by(
-                summary["date_days"][:, : len(groups)],
-                group,
-                np.datetime_as_string(summary["dates"].astype("datetime64[D]")).tolist(),
-            ),
+            "date": _share_by(days_by_date, group, dates),
         },
     )
 
@@ -124,6 +123,31 @@ def rename(page: Page, number: int) -> HttpResponse:
     return redirect(page.url("shape", number))
 
 
+def _largest_at_peak(page: Page, summary: Summary) -> Context | None:
+    """One faulty reading can make a system peak, which the shapes' totals would hide."""
+    if not summary.peak or summary.peak.kw <= 0:
+        return None
+    [name] = names_of(page.stream, (largest := summary["largest_at_peak"])["number"])
+    return {
+        "meter": name,
+        "share": share(largest["system_peak_kw"][0], summary.peak.kw),
+        "url": page.url("meter", id=name, mark=summary.peak.date),
+        "ranking": page.url("meters", sort="-system_peak_kw"),
+    }
+
+
+def _over_time(summary: Summary) -> tuple[str, list[str], np.ndarray]:
+    """Clustered days by date or, where that would be a blur, by week or month."""
+    period, dates = "date", summary["dates"].astype("datetime64[D]")
+    if len(dates) > 730:
+        period, dates = "month", dates.astype("datetime64[M]").astype("datetime64[D]")
+    elif len(dates) > 92:
+        period, dates = "week", np.busday_offset(dates, 0, "backward", weekmask="Mon")
+    starts, rows = np.unique(dates, return_index=True)
+    days = np.add.reduceat(summary["date_days"][:, : len(summary.shape_groups)], rows)
+    return period, np.datetime_as_string(starts).tolist(), days
+
+
 def _curves(summary: Summary, group: Group) -> Context:
     p10, median, p90 = for_plot(summary["percentile_kw"][group.index])
     mean = for_plot(summary["mean_kw"][group.index])
@@ -144,7 +168,7 @@ def _share_by(days: np.ndarray, group: Group, labels: list[str]) -> Context:
 
 
 def _mixes(summary: Summary) -> list[Mix]:
-    classes = [a for a in attributes.load(summary.stream).values() if len(a.values) <= MIX_VALUES]
+    classes = [a.classes for a in attributes.load(summary.stream).values() if a.classes]
     classes.sort(key=lambda attribute: len(attribute.values) > MIX_ROWS)
     return [mix for a in classes[:MIX_ATTRIBUTES] if (mix := summary.mix(a)).days.any()]
 
@@ -171,7 +195,7 @@ def _mix_table(page: Page, mix: Mix, shapes: list[Group]) -> Context:
 def _mix_of_shape(page: Page, mix: Mix, group: Group, number: int) -> Context:
     here, everywhere = mix.days[:, group.index], mix.days.sum(axis=1)
     rows = []
-    for i in np.argsort(-here, kind="stable")[:MIX_ROWS]:
+    for i in _commonest(mix):
         part, usual = share(here[i], here.sum()), share(everywhere[i], everywhere.sum())
         chosen = {ATTRIBUTE + mix.name: mix.values[i], "shape": number, "match": "any"}
         url = page.url("meters", **chosen, sort="-days_in_shapes")

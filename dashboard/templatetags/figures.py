@@ -2,7 +2,7 @@
 
 import calendar
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 from numbers import Integral
 
@@ -50,7 +50,7 @@ def month_names(months: Sequence[int]) -> str:
 
 @register.filter
 def colour(position: int) -> str:
-    return f"var(--shape-{position % COLOURS})"
+    return f"var(--shape-{position % COLOURS})" if position >= 0 else "var(--excluded)"
 
 
 @register.simple_tag
@@ -74,20 +74,41 @@ def shape_link(shape: Shape, query: str = "") -> SafeString:
     return format_html('<a href="{}">{}{}</a>', url, swatch(shape.position), shape.name)
 
 
+def _drawing(kind: str, lines: Iterable[tuple[str, str]]) -> SafeString:
+    """Paths in a box of 96 by 100, each with its colour. site.css gives it a size."""
+    paths = format_html_join("", '<path d="{}" stroke="{}"/>', lines)
+    box = 'viewBox="0 0 96 100" preserveAspectRatio="none" aria-hidden="true"'
+    return format_html('<svg class="{}" ' + box + ">{}</svg>", kind, paths)
+
+
+def _paths(curves: np.ndarray) -> list[str]:
+    """On one scale, which includes zero."""
+    measured = np.append(curves[np.isfinite(curves)], 0)
+    heights = 100 * (measured.max() - curves) / (np.ptp(measured) or 1)
+    across = np.linspace(0, 96, curves.shape[1])
+    points = (
+        [f"{x:.0f},{y:.0f}" for x, y in zip(across, row, strict=True) if y == y] for row in heights
+    )
+    return ["M" + " ".join(row) if row else "" for row in points]
+
+
+@register.simple_tag
+def sparkline(curve: Sequence[float], position: int) -> SafeString:
+    """One day's curve, as high as a row of a table, in a shape's colour."""
+    return _drawing("sparkline", [(_paths(np.array([curve]))[0], colour(position))])
+
+
 @register.simple_tag
 def sparklines(shapes: Sequence[Shape]) -> SafeString:
     """The shapes' centres as one small drawing."""
-    centres = np.array([shape.centre for shape in shapes] or [[0]])
-    heights = 58 - 56 * (centres - centres.min()) / (np.ptp(centres) or 1)
-    across = np.linspace(0, 240, centres.shape[1])
-    lines = format_html_join(
-        "",
-        '<polyline points="{}" stroke="{}"/>',
-        (
-            (" ".join(map("{:.0f},{:.1f}".format, across, row)), colour(shape.position))
-            for shape, row in zip(shapes, heights, strict=False)
-        ),
-    )
-    return format_html(
-        '<svg class="sparklines" viewBox="0 0 240 60" aria-hidden="true">{}</svg>', lines
-    )
+    paths = _paths(np.array([shape.centre for shape in shapes])) if shapes else []
+    return _drawing("sparklines", zip(paths, (colour(s.position) for s in shapes), strict=True))
+
+
+@register.simple_tag
+def trace(episode: np.void) -> SafeString:
+    """Bars of daily kWh around an exception. Its own days stand out, even at zero."""
+    heights, (start, stop) = episode["trace"].tolist(), episode["trace_span"].tolist()
+    bars = [f"M{96 * i / len(heights):.1f},100v-{max(h, 5)}" for i, h in enumerate(heights)]
+    around, during = "".join(bars[:start] + bars[stop:]), "".join(bars[start:stop])
+    return _drawing("bars", [(around, "var(--excluded)"), (during, "var(--bad)")])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from clustering.naming import describe, distinct
+from clustering.naming import describe, name
 from clustering.slices import normalise
 
 
@@ -28,7 +28,7 @@ def curve(**levels):
 
 
 @pytest.mark.parametrize(
-    ("centre", "name"),
+    ("centre", "words"),
     [
         (curve(), "Flat"),
         (curve(h3_4=1.3, h19_20=1.4), "Nearly flat, highest at 19:00"),
@@ -37,11 +37,22 @@ def curve(**levels):
         (curve(h22_24=4, h0_6=4), "Night plateau, 22:00–06:00"),
         (curve(h7_8=3.5, h19_20=4), "Morning and evening peaks, 07:00 and 19:00"),
         (curve(h12_13=-2), "Midday export, 12:00"),
+        (curve(h12_13=-2, h19_20=4), "Midday export, evening peak at 19:00"),
     ],
 )
-def test_a_name_describes_the_curve(centre, name):
-    assert describe(centre) == name
+def test_a_name_describes_the_curve(centre, words):
+    assert describe(centre) == words
 
 
-def test_names_are_told_apart():
-    assert distinct("Flat", ["Flat", "Flat (2)"]) == "Flat (3)"
+@pytest.mark.parametrize(
+    ("centre", "normalisation", "word"),
+    [
+        (curve(h19_20=9), "sum", "sharper"),
+        (curve(h19_20=2), "sum", "flatter"),
+        (curve(h19_20=4) * 3, "none", "larger"),
+        (curve(h19_20=4.1), "sum", "3"),
+    ],
+)
+def test_a_name_says_how_a_shape_differs_from_its_namesake(centre, normalisation, word):
+    taken = dict.fromkeys(["Evening peak, 19:00", "Evening peak, 19:00 (2)"], curve(h19_20=4))
+    assert name(centre, normalisation, taken) == f"Evening peak, 19:00 ({word})"

@@ -66,6 +66,38 @@ def test_the_overview_adds_up_to_the_whole_stream(viewer, stream):
     assert "This span 7 87.0 6.2 Outside this span 15 217.5 Whole stream 22 304.5" in table
 
 
+def test_the_overview_names_the_meter_that_makes_the_peak(viewer, stream):
+    send(stream, *days_of("spike", [0.1] * 23 + [998.8]))
+    page = words(visit(viewer, stream, "shapes/"))
+    assert "The largest meter at 23:00, spike , drew 99.9% of the peak" in page
+    assert "Last 14 days" not in page  # provisional shapes describe every day
+
+
+def test_the_listed_meters_mean_day_is_drawn_beside_everyones(viewer, stream):
+    plots = visit(viewer, stream, "meters/?search=c").context["plots"]
+    assert plots["listed"] == MORNING
+    assert plots["all"][18] == pytest.approx((1.5 + 4.5 + 0.2 + 0) / 4)
+
+
+@pytest.mark.parametrize(
+    "days, starts", [(100, ["2019-12-30", "2020-01-06"]), (800, ["2020-01-01", "2020-02-01"])]
+)
+def test_a_shapes_share_over_a_long_span_goes_by_week_or_month(viewer, days, starts):
+    stream = give_shapes(new_stream(), EVENING, MORNING)
+    send(stream, reading("2020-01-01T00:00Z", MORNING + EVENING * days))
+    share = visit(viewer, stream, "shapes/2/").context["plots"]["date"]
+    assert (share["x"][:2], share["y"][1]) == (starts, 0)
+    assert share["y"][0] == pytest.approx(1 / 5 if days == 100 else 1 / 31, rel=1e-3)
+
+
+def test_an_exception_is_sketched_with_its_own_days_marked(viewer):
+    stream = new_stream()
+    send(stream, *days_of("m", *[EVENING, MORNING] * 7, *[[0] * 24] * 14))
+    [row] = visit(viewer, stream, "exceptions/").context["rows"]
+    assert row["episode"]["trace_span"].tolist() == [28, 56]
+    assert row["episode"]["trace"].round(-1).tolist() == [100] * 28 + [0] * 28
+
+
 @pytest.mark.parametrize(
     "path, count",
     [

@@ -48,9 +48,9 @@ def downloaded(page, name):
 
 
 def export_the_steadiest_evening_consumers(page):
-    page.get_by_role("link", name="Meters", exact=True).click()
     page.get_by_text("50 steadiest evening consumers").click()
     expect(page.locator("#count")).to_contain_text("50 of")
+    page.wait_for_load_state()
     rows = downloaded(page, "These 50 meters as CSV")
     assert [row["meter"] for row in rows] == page.locator("#meters tbody th").all_inner_texts()
     entropies = [float(row["entropy_bits"]) for row in rows]
@@ -60,8 +60,7 @@ def export_the_steadiest_evening_consumers(page):
 
 def test_from_a_shape_to_a_meter_and_to_a_target_list(stack, fleet, admin_page):
     page = admin_page
-    page.get_by_role("link", name="walked").click()
-    page.get_by_role("link", name="Shapes", exact=True).click()
+    page.goto(f"{stack.url}/streams/walked/shapes/")
     expect(page.locator("#shapes .js-plotly-plot")).to_have_count(5)
     solar = page.locator("#attributes tr", has_text="solar").locator("td.bar").all_inner_texts()
     headings = page.locator("#attributes thead a").all_inner_texts()
@@ -75,14 +74,16 @@ def test_from_a_shape_to_a_meter_and_to_a_target_list(stack, fleet, admin_page):
     expect(page.locator("#history .hm image")).to_be_attached()
     expect(page.locator("#calendar .shape")).to_have_count(DAYS)
 
+    page.get_by_role("link", name="Meters", exact=True).click()
     rows = export_the_steadiest_evening_consumers(page)
     assert {row["attribute.kind"] for row in rows} <= {"evening peak", "solar"}
 
-    page.goto(f"{stack.url}/streams/walked/meters/")
+    page.get_by_role("link", name="Clear").click()
     page.locator("summary[aria-label=kind]").click()
     page.get_by_label("EV", exact=True).check()
     page.get_by_label("Id contains").press("Enter")
     expect(page.locator("#count")).to_contain_text(f"{fleet.kinds[1:].count('EV')} of {METERS}")
+    expect(page.locator("#mean-day .legendtext")).to_have_text(["Listed meters", "All meters"])
 
 
 def test_names_that_are_markup_stay_text(stack, fleet, admin_page):
@@ -128,13 +129,16 @@ def test_pages_fit_a_phone_and_plots_follow_the_dark(stack, fleet, admin_page):
 
 
 def test_a_slow_page_fills_in_by_itself(stack, admin_page):
-    """Its days are incomplete, so it has many blocks but nothing to learn."""
-    stack.create_stream("long")
-    readings = [reading(f"{FIRST_DAY - timedelta(day)}T00:00Z", 1) for day in range(10_000)]
+    """Its days are incomplete, so it has many wide blocks but nothing to learn."""
+    stack.create_stream("long", "UTC", "--slots", "96")
+    readings = [
+        reading(f"{FIRST_DAY - timedelta(day)}T00:00Z", 1, meter=f"m{day % 64}")
+        for day in range(1000)
+    ]
     send_all(stack, "long", [json.dumps({"id": "all", "readings": readings})])
     stack.wait_until_idle("long")
     assert admin_page.goto(f"{stack.url}/streams/long/shapes/?span=all").status == 202
-    expect(admin_page.locator("#reconciliation tfoot")).to_contain_text("10,000", timeout=30_000)
+    expect(admin_page.locator("#reconciliation tfoot")).to_contain_text("1,000", timeout=30_000)
 
 
 def test_the_swiss_homes(data_folder, stack, admin_page):

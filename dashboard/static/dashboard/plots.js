@@ -18,6 +18,10 @@ export const token = (name) =>
 export const colour = (position) =>
   token(position === null || position < 0 ? "excluded" : `shape-${position % COLOURS}`);
 
+/** Gives an element the `--colour` of the shape at this position. */
+export const paint = (element, position) =>
+  element.style.setProperty("--colour", `var(--shape-${position % COLOURS})`);
+
 /** A shape's line. Once the colours repeat, dashes tell shapes apart. */
 export const line = (position, width = 2) => ({
   color: colour(position),
@@ -42,7 +46,7 @@ export const clockTimes = (slots) =>
   );
 
 /** An axis for `clockTimes`, with a tick every few hours. */
-export const clockAxis = (slots, hours = 3) => ({
+export const clockAxis = (slots, hours = innerWidth < 600 ? 6 : 3) => ({
   type: "category",
   tick0: 0,
   dtick: (hours * slots) / 24,

@@ -1,13 +1,10 @@
 // The live page's figures, notices and shape cards.
 
+import { paint } from "../dashboard/plots.js";
 import { brief, counted, day, figure, percent } from "./words.js";
 
-const COLOURS = 12;
 const byId = (id) => document.getElementById(id);
 const total = (values) => values.reduce((sum, value) => sum + value, 0);
-
-export const paint = (element, position) =>
-  element.style.setProperty("--colour", `var(--shape-${position % COLOURS})`);
 
 export function showStatus(status, history) {
   const reasons = Object.entries(status.excluded).filter(([, days]) => days);
@@ -16,7 +13,7 @@ export function showStatus(status, history) {
   const figures = {
     meters: figure(status.meters),
     readings: `${brief(status.readings)} reading${status.readings === 1 ? "" : "s"}`,
-    imported: figure(status.import_kwh),
+    imported: (status.import_kwh < 1e8 ? figure : brief)(status.import_kwh),
     exported: `${brief(status.export_kwh)} exported`,
     clustered: figure(status.clustered),
     days: `of ${figure(status.days)}`,

@@ -20,13 +20,13 @@ export function profiles(shapes, normalisation) {
       x: clockTimes(slots),
       y: centre,
       mode: "lines",
-      line: line(position),
+      line: line(position, 1 + 4 * Math.sqrt(share)),
       hovertemplate: `%{x}: %{y:${scale.hover}}`,
     })),
     layout: {
       showlegend: false,
-      xaxis: { ...clockAxis(slots, innerWidth < 600 ? 6 : 3), ticklabelstandoff: 6 },
-      yaxis: { title: { text: scale.title }, tickformat: scale.ticks, ticklabelstandoff: 4, rangemode: "tozero" },
+      xaxis: clockAxis(slots),
+      yaxis: { title: { text: scale.title }, tickformat: scale.ticks, rangemode: "tozero" },
     },
   };
 }

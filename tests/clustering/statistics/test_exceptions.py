@@ -5,6 +5,7 @@ import pytest
 
 from benchmarks.fleets import build_stream
 from clustering.statistics import exceptions as scan
+from clustering.statistics import scoring
 from metering.models import Stream
 from tests.analysing import NIGHT, days_of, on
 from tests.reporting import exceptions, give_shapes
@@ -43,6 +44,7 @@ def found(*curves, others=1):
         (noisy(20) + [EVENING] * 5, [("stuck", 21, 4, "ongoing")]),
         (noisy(30) + noisy(30, 10), [("level changed", 30, 30, "ongoing")]),
         (noisy(30) + noisy(40, 0.5) + noisy(31), [("level changed", 30, 40, "ended")]),
+        (noisy(30) + noisy(5, 10), [("level changed", 30, 5, "ongoing")]),
         (noisy(40) + noisy(8, 0.2) + noisy(41), []),
         (noisy(20) + noisy(6, curve=NIGHT), [("fits no shape", 20, 6, "ongoing")]),
         (noisy(20) + noisy(20, curve=MORNING), []),
@@ -76,21 +78,37 @@ def test_a_cold_spell_is_no_exception_but_a_wrong_unit_is(fleet_factor, listed):
     assert sorted(row["meter"] for row in exceptions(stream)) == sorted(listed)
 
 
-def test_ongoing_comes_first_and_then_the_most_energy():
+def test_a_home_that_follows_the_weather_strongly_is_not_listed_but_a_halved_one_is():
+    stream = new_stream()
+    cold = np.r_[np.zeros(18), np.linspace(0, 0.4, 4), np.full(18, 0.4)]
+    cold += 0.15 * np.sin(np.arange(40))
+    homes = {f"m{n}": np.exp(cold) for n in range(20)} | {"heated": np.exp(3 * cold)}
+    homes["halved"] = np.exp(cold) * np.repeat([1, 0.5], [28, 12])
+    for meter, factors in homes.items():
+        send(stream, *days_of(meter, *(factors[:, None] * noisy(40)).tolist()))
+    [row] = exceptions(stream)
+    assert (row["meter"], row["first_date"]) == ("halved", on(28))
+    assert "the fleet's trend would give" in row["evidence"]
+    assert row["kwh_in_question"] == pytest.approx(12 * row["daily_kwh"], rel=0.15)
+
+
+def test_ongoing_comes_first_then_certain_faults_and_then_the_most_energy():
     stream = new_stream()
     send(
         stream,
         *days_of("small", *noisy(10), *[ZERO] * 10),
         *days_of("large", *noisy(16, 10)),
+        *days_of("grown", *noisy(10, 100), *noisy(10, 300)),
         *days_of("recovered", *noisy(5, 100), *[ZERO] * 10, *noisy(5, 100)),
     )
     rows = exceptions(stream)
-    assert [row["meter"] for row in rows] == ["large", "small", "recovered"]
+    assert [row["meter"] for row in rows] == ["large", "small", "grown", "recovered"]
     assert rows[0]["kwh_in_question"] == pytest.approx(4 * 10 * sum(EVENING), rel=0.05)
 
 
 def test_planted_faults_are_all_listed_and_few_healthy_meters(monkeypatch):
     monkeypatch.setattr(scan, "_BLOCKS_AT_ONCE", 150)  # several parts
+    monkeypatch.setattr(scoring, "PAGE_BLOCKS", 50)  # each of several pages
     planted = build_stream("planted", meters=400, days=60, faults=10)
     stream = Stream.objects.get(name="planted")
     learn_all(stream)

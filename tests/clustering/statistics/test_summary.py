@@ -99,6 +99,19 @@ def test_weekday_season_and_attribute_mixes_count_days():
     assert mix.days.tolist() == [[6, 0], [0, 6], [6, 0]]
 
 
+def test_a_quantity_is_grouped_in_ranges_and_an_address_not_at_all():
+    stream = new_stream()
+    send(stream, *(day for n in range(21) for day in days_of(f"m{n}", EVENING)))
+    for n in range(20):
+        values = {"area": 5 * n + 0.5, "address": f"{n} High St", "rooms": n % 2}
+        stream.attributes.create(meter=f"m{n}", values=values)
+    known = attributes.load(give_shapes(stream, EVENING))
+    assert (known["address"].classes, known["rooms"].classes.values[:2]) == (None, ["0", "1"])
+    mix = summarise(stream).mix(known["area"].classes)
+    assert (mix.values[:2], mix.meters.tolist()) == (["0.5 to 15.5", "20.5 to 35.5"], [4] * 5 + [1])
+    assert listed(stream, attributes={"area": mix.values[1:2]}) == ["m4", "m5", "m6", "m7"]
+
+
 @pytest.fixture
 def homes():
     stream = new_stream()
@@ -128,6 +141,7 @@ def homes():
         ({"shapes": [2]}, "Night"),
         ({"shapes": [2], "any_day": True, "sort": "days_in_shapes"}, "mixed Night"),
         ({"attributes": {"area": ["90", "(not known)"]}}, "Night new steady zero"),
+        ({"attributes": {"area": ["100 to 1000"]}}, "big mixed"),
         ({"peaks_in_window": True, "min_days": 2, "max_entropy": 0.5}, "big steady"),
         ({"hours": (18, 21), "min_kw": 1.5}, "big new steady"),
         ({"hours": (23, 2), "min_kw": 0.5}, "Night"),

@@ -24,7 +24,8 @@ function heatmap() {
     z: times.map((_, slot) => x.map((date) => loads.get(date)?.[slot] ?? null)),
     zmin: low,
     zmax: high,
-    colorscale: "Viridis",
+    // A meter that exports gets a colour on each side of zero.
+    colorscale: low < 0 && high > 0 ? [[0, colour(0)], [low / (low - high), token("grid")], [1, colour(5)]] : "Viridis",
     colorbar: { title: { text: "Net kW" }, thickness: 10, outlinewidth: 0, len: 0.7, y: 0.66 },
     hoverongaps: false,
     hovertemplate: "%{x|%a %-d %b %Y}, %{y}: %{z:,} kW<extra></extra>",
@@ -50,7 +51,7 @@ function drawHistory() {
     layout: {
       showlegend: false,
       xaxis: { type: "date", anchor: "y2", ...(dates.length < 8 && { dtick: DAY }) },
-      yaxis: { ...clockAxis(slots), domain: [0.32, 1], autorange: "reversed", showgrid: false },
+      yaxis: { ...clockAxis(slots, 3), domain: [0.32, 1], autorange: "reversed", showgrid: false },
       yaxis2: { domain: [0, 0.27], title: { text: "Net kWh" } },
       shapes: mark ? [{ ...marked, line: { color: token("bad"), width: 2, dash: "dash" } }] : [],
     },
@@ -70,7 +71,7 @@ function drawMeans() {
     layout: {
       showlegend: false,
       hovermode: "x unified",
-      xaxis: clockAxis(slots, innerWidth < 600 ? 6 : 3),
+      xaxis: clockAxis(slots),
       yaxis: { title: { text: "Net kW" }, rangemode: "tozero" },
     },
   }));

@@ -34,7 +34,7 @@ function drawPeakDay({ slots, shapes, excluded, system }) {
       barmode: "relative",
       bargap: 0.12,
       hovermode: "x unified",
-      xaxis: clockAxis(slots, innerWidth < 600 ? 6 : 3),
+      xaxis: clockAxis(slots),
       yaxis: { title: { text: "Net kW" } },
     },
   }));
@@ -45,5 +45,5 @@ if (document.getElementById("plots")) {
   for (const shape of plots.shapes) {
     if (document.getElementById(`curve-${shape.position}`)) drawCard(shape, plots.slots);
   }
-  drawPeakDay(plots);
+  if (document.getElementById("peak-day")) drawPeakDay(plots);
 }

@@ -13,7 +13,7 @@ function drawCurve({ slots, shape, peakTime }) {
       data: [p10, p90, mean, median, { ...key, fill: "toself" }],
       layout: {
         hovermode: "x unified",
-        xaxis: clockAxis(slots, innerWidth < 600 ? 6 : 3),
+        xaxis: clockAxis(slots),
         yaxis: { title: { text: "Net kW per meter" }, rangemode: "tozero" },
         shapes: [{ ...peak, name: "Time of the system peak", showlegend: true }],
       },
@@ -26,7 +26,7 @@ function drawShares(id, { x, y }, position) {
   const categories = { type: "category", categoryarray: x, range: [-0.5, x.length - 0.5] };
   draw(id, () => {
     const color = colour(position);
-    const style = dates && x.length > 60 ? { line: { color, width: 1 } } : { type: "bar" };
+    const style = x.length > 60 ? { line: { color, width: 1.5 }, fill: "tozeroy" } : { type: "bar" };
     return {
       data: [{ x, y, marker: { color }, hovertemplate: "%{x}: %{y:.1%}<extra></extra>", ...style }],
       layout: {

@@ -7,7 +7,7 @@ async function check() {
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     document.getElementById("trouble").textContent = page.getElementById("trouble").textContent;
   }
-  setTimeout(check, 1000);
+  setTimeout(check, 500);
 }
 
 setTimeout(check, 500);
