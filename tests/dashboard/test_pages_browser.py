@@ -81,6 +81,8 @@ def test_from_a_shape_to_a_meter_and_to_a_target_list(stack, fleet, admin_page):
     page.get_by_role("link", name="Clear").click()
     page.locator("summary[aria-label=kind]").click()
     page.get_by_label("EV", exact=True).check()
+    page.keyboard.press("Escape")
+    expect(page.get_by_label("EV", exact=True)).to_be_hidden()
     page.get_by_label("Id contains").press("Enter")
     expect(page.locator("#count")).to_contain_text(f"{fleet.kinds[1:].count('EV')} of {METERS}")
     expect(page.locator("#mean-day .legendtext")).to_have_text(["Listed meters", "All meters"])
