@@ -53,6 +53,8 @@ class Labeller:
                 self._section = found.channel
                 starts.append(row)
                 codes.append(self._kind(replace(value, channel=found.channel), []))
+        if len(codes) == 1:
+            return np.array([codes])
         return np.repeat(codes, np.diff([*starts, len(cells)]))[:, None]
 
     def kinds(self, batch: pl.DataFrame) -> np.ndarray:

@@ -46,6 +46,7 @@ _RANGE = (
 )
 _HOURS = r"^([01]?\d|2[0-3]) ?- ?([01]?\d|2[0-4])$"  # 07-08
 _EXCEL_DAY_ZERO = r"(?:1899-12-3[01]|1900-01-00|1904-01-01) "
+_EXCEL_24 = "1900-01-01 00"  # how a spreadsheet holds the hour of 24:00
 _EXCEL_EPOCH = 25_569  # 1970 as a spreadsheet's serial number
 
 
@@ -58,14 +59,14 @@ def is_date(cell: str) -> bool:
         text = halves[1] or halves[3]
     for spelling, usual in _RESPELLINGS.items():
         text = re.sub(spelling, usual, text, count=1)
-    if not (match := _IS_STAMP.match(text)) or re.match(_EXCEL_DAY_ZERO, text):
+    if not (match := _IS_STAMP.match(text)) or re.match(f"{_EXCEL_DAY_ZERO}|{_EXCEL_24}", text):
         return False
     return len(match["a"]) == 4 or len(match["c"]) > 1  # 1.8.0 is a register's code
 
 
 def clock_minutes(cell: str) -> int | None:
     """Minutes after midnight of "7:30", "7:30 PM" or a spreadsheet's time; a range's first half."""
-    text = re.sub(_EXCEL_DAY_ZERO, "", fold(cell)).replace("1900-01-01 00", "24")
+    text = re.sub(_EXCEL_DAY_ZERO, "", fold(cell)).replace(_EXCEL_24, "24")
     if hours := re.match(_HOURS, text):
         return int(hours[1]) * 60
     match = re.fullmatch(rf"{_CLOCK}(?: ?(?:-|–|to|bis) ?\d.*)?", text)
@@ -109,7 +110,7 @@ def _clock_text(time: pl.Expr) -> pl.Expr:
         .then(time.str.replace(_HOURS, "${1}:00-${2}:00"))
         .when(time.str.contains(r"^0[.,]\d+$"))
         .then(pl.format("{}:{}", minutes // 60, (minutes % 60).cast(pl.String).str.zfill(2)))
-        .otherwise(time.str.replace(_EXCEL_DAY_ZERO, "").str.replace("1900-01-01 00", "24"))
+        .otherwise(time.str.replace(_EXCEL_DAY_ZERO, "").str.replace(_EXCEL_24, "24"))
     )
 
 

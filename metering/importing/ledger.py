@@ -3,6 +3,7 @@
 import csv
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -15,7 +16,7 @@ import polars as pl
 from django.conf import settings
 
 from metering.formats.batching import ahead
-from metering.formats.options import FormatError, Options
+from metering.formats.options import FormatError, Options, quoted
 from metering.formats.parsed import Chunk, Parsed
 from metering.formats.reader import naming, read_file
 from metering.formats.sources import Source
@@ -48,7 +49,8 @@ class Ledger:
         self._writer = csv.writer(rejects) if rejects else None
         if self._writer:
             self._writer.writerow(["file", "line", "values", "reason"])
-        self._notes: dict[tuple[str, ...], list[str]] = {}  # the files read in each way
+        # For each way of reading: the first file's notes, and the names of all read that way.
+        self._notes: dict[tuple[str, ...], tuple[list[str], list[str]]] = {}
         self._meters: set[str] = set()
         self._counts: Counter[str] = Counter()
         self._lengths: set[int] = set()
@@ -68,8 +70,10 @@ class Ledger:
             reading = (number + share) / len(sources)
             report(f"Reading {sources[number].name}", (reading + storing) / 2)
 
-        with TemporaryDirectory(prefix="scratch-", dir=settings.UPLOAD_DIR) as scratch:
-            files = self._read(sources, options, Path(scratch), read)
+        with (
+            TemporaryDirectory(prefix="scratch-", dir=settings.UPLOAD_DIR) as scratch,
+            closing(self._read(sources, options, Path(scratch), read)) as files,
+        ):
             while group := deque(islice(files, FILES_AHEAD)):
                 share = (reading - storing) / len(group)
                 while group:
@@ -88,7 +92,7 @@ class Ledger:
         options: Options,
         scratch: Path,
         progress: Callable[[int, float], None],
-    ) -> Iterator[Parsed]:
+    ) -> Generator[Parsed, None, None]:
         saved = ImportSettings.objects.filter(stream=self.stream)
         remembered = dict(saved.values_list("headings", "options"))
         earlier = None
@@ -98,7 +102,11 @@ class Ledger:
             for file in read_file(source, options, self.stream.zone, remembered, scratch, step):
                 if earlier:
                     earlier.spill.to_disk()
-                self._notes.setdefault(tuple(file.notes), []).append(file.name)
+                own = quoted(Source(file.name, source.path).stem)  # the meter, if none is named
+                way = tuple(
+                    note.replace(own, "a meter named after the file") for note in file.notes
+                )
+                self._notes.setdefault(way, (file.notes, []))[1].append(file.name)
                 self.receipt.warnings += [
                     w for w in file.warnings if w not in self.receipt.warnings
                 ]
@@ -158,11 +166,11 @@ class Ledger:
         receipt = self.receipt
         receipt.meters, receipt.interval_minutes = len(self._meters), sorted(self._lengths)
         receipt.readings = {c: self._counts[c] for c in CHANNELS if c in self._counts}
-        for notes, names in self._notes.items():
+        for way, (notes, names) in self._notes.items():
             if len(self._notes) > 1 or len(names) > 1:
                 more = f" and {len(names) - 1:,} more files" if len(names) > 1 else ""
                 receipt.interpretation.append(f"{names[0]}{more}:")
-            receipt.interpretation += notes
+            receipt.interpretation += way if len(names) > 1 else notes
         if receipt.rejected > receipt.read / 2 and receipt.rejected_lines[0]["reason"] == CONFLICT:
             receipt.warnings.append(
                 "Most values share a meter and a time. If the file holds several meters, "

@@ -128,6 +128,13 @@ def test_files_are_read_before_the_stream_is_locked(monkeypatch, tmp_path, ahead
     assert (receipt.new, receipt.duplicate) == (96, 192)
 
 
+def test_files_that_are_read_alike_are_described_once():
+    file = lines("start,kWh", *(f"{hour},1" for hour in stamps("2025-05-12", 2)))
+    said = store(new_stream(), file, file, file).interpretation
+    assert [line for line in said if "home" in line] == ["home.csv and 2 more files:"]
+    assert "a meter named after the file" in said[2]
+
+
 def test_every_rejected_line_is_written_out():
     rejects = io.StringIO()
     rows = (f"{time},{'=1+1' if time.hour else 1}" for time in stamps("2025-05-12", 48))

@@ -2,7 +2,7 @@
 
 import gzip
 import random
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
@@ -77,6 +77,12 @@ def test_a_workbook_may_keep_date_and_time_apart(days, times):
     assert (
         Read(workbook([["Date", "Start time", "kWh"], *rows]), meter="00420").rows == EXPECTED[:48]
     )
+
+
+def test_a_workbooks_headings_may_be_times_up_to_24_hours():
+    ends = [timedelta(hours=hour + 1) for hour in range(24)]
+    file = workbook([["Date", *ends], [HOURS[0].date(), *DAY_KWH]])
+    assert Read(file, meter="00420", unit="kWh").rows == EXPECTED[:24]
 
 
 def test_a_late_row_settles_the_date_order_and_the_decimal_mark(monkeypatch):
