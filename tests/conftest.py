@@ -40,7 +40,8 @@ def stack(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
+    """One for a module's tests: a new one must open a window and compile Plotly again."""
     from playwright.sync_api import sync_playwright
 
     # Playwright keeps an event loop in this thread, which Django would mistake for async code.
@@ -49,7 +50,7 @@ def browser():
         program = shutil.which("chromium") or playwright.chromium.executable_path
         if not Path(program).exists():
             pytest.fail("Install chromium, or run `.venv/bin/playwright install chromium`.")
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=program).new_page()
 
 
 @pytest.fixture
@@ -59,18 +60,26 @@ def console_errors():
 
 
 @pytest.fixture
-def page(browser, console_errors):
+def page(tab, console_errors):
     """A Chromium page. The test fails if it logs an error or throws."""
 
     def note(message):
         if message.type == "error":
             console_errors.append(f"{message.text} ({message.location['url']})")
 
-    with browser.new_context(viewport={"width": 1400, "height": 900}) as context:
-        page = context.new_page()
-        page.on("console", note)
-        page.on("pageerror", lambda error: console_errors.append(str(error)))
-        yield page
+    def thrown(error):
+        console_errors.append(str(error))
+
+    tab.set_viewport_size({"width": 1400, "height": 900})
+    tab.emulate_media(color_scheme="light")
+    tab.on("console", note)
+    tab.on("pageerror", thrown)
+    yield tab
+    tab.remove_listener("console", note)
+    tab.remove_listener("pageerror", thrown)
+    tab.goto("about:blank")
+    tab.context.set_offline(False)
+    tab.context.clear_cookies()
     assert not console_errors
 
 
