@@ -88,7 +88,7 @@ def test_a_solar_home_is_learned_as_net_load_from_its_second_day():
             send(stream, row)
             learn_all(stream)
     assert stream_status(stream)["learned"] == 2
-    assert label_names(stream)[1] == "Midday export, 10:00"
+    assert label_names(stream)[1] == "Midday export, evening peak at 18:00"
     assert curves(stream, "profile")[:, 10] == approx([-1.8, -1.8])
 
 
