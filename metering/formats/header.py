@@ -2,16 +2,18 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from metering.formats.grids import Grid
 from metering.formats.numbers import is_number, unit_in
-from metering.formats.options import FormatError
+from metering.formats.options import FormatError, listed, quoted
 from metering.formats.stamps import clock_minutes, is_date
 from metering.formats.vocabulary import BLANKS, QUANTITY, Meaning, fold, meaning
 
 _TIME_TAGS = ("date", "time", "start", "end", "year", "slot")
+_OWNER_TAGS = {"meter", "point", "owner"}
 _BARE_DATE = re.compile(r"\d{4,19}(?:[.,]\d+)?")  # a year, a serial day, or seconds since 1970
 _DATE_COLUMNS = 40  # dates are looked for this far from either side
 
@@ -88,6 +90,16 @@ class Header:
             raise FormatError(f"Line {line:,} starts a table with other headings. Split the file.")
         return False
 
+    def require_same_owner(self, row: tuple[str, ...], line: int) -> None:
+        """Refuse a row with no date that names another meter than the preamble did."""
+        label, name = _owner(row)
+        named = {first for same, first in map(_owner, self.preamble) if same == label}
+        if name and named and name not in named:
+            raise FormatError(
+                f"Line {line:,} starts the readings of {quoted(name)}, after those of "
+                f"{listed(sorted(named))}. Split the file, or give it a column of meter ids."
+            )
+
     def stated(self, *tags: str) -> list[str]:
         """Preamble cells that stand beside or below a label with one of these tags."""
         found = []
@@ -97,6 +109,15 @@ class Header:
                 if cell and meaning(label).has(*tags):
                     found += [rest.strip(), *row[i + 1 : i + 2], *below[i : i + 1]]
         return [cell for cell in found if cell]
+
+
+def _owner(row: Sequence[str]) -> tuple[str, str]:
+    """The label and the id in a row such as "Meter: A1" or "Account number,17"; else blanks."""
+    label, _, rest = ":".join(filter(None, row)).replace("=", ":", 1).partition(":")
+    tags = meaning(label).tags
+    if tags & _OWNER_TAGS and tags <= {*_OWNER_TAGS, "id"}:
+        return label.strip(), rest.strip(": ").partition(":")[0].strip()
+    return "", ""
 
 
 def _undirected(heading: str) -> frozenset[str]:

@@ -180,9 +180,12 @@ class RowReader:
             cells = pl.col(c.name for c in header.columns).cast(pl.String).fill_null("")
             text = rows.select(cells)
             worded = ~pl.col(column.name for column in reason[0]).str.contains(r"^\s*\d")
-            chosen = text.select(pl.any_horizontal(worded)).to_series().to_numpy() & (counts > 0)
+            chosen = text.select(pl.any_horizontal(worded)).to_series().to_numpy()
             for i in np.flatnonzero(chosen)[:MAX_ASIDES].tolist():
-                if header.is_aside(text.row(i), rows["line"][i], sections=self._sections):
+                row, line = text.row(i), rows["line"][i]
+                if not self.layout.meter:
+                    header.require_same_owner(row, line)
+                if counts[i] and header.is_aside(row, line, sections=self._sections):
                     counts[i] = 0
                     self.left_out += 1
         rows = rows[np.repeat(np.arange(len(rows)), counts)]

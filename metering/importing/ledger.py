@@ -27,6 +27,7 @@ from metering.readings import CHANNELS, Readings
 from metering.validation import CONFLICT, validate
 
 SHOWN_REJECTS = 20
+GAP_CODES = (-999, -999.9, -999.99, -9999, -9999.9, -99999, -999999)  # as loggers write them
 FILES_AHEAD = 200  # each keeps its first rows in memory while it waits
 
 Report = Callable[[str, float], None]  # what is being done, and the share of the whole that is
@@ -55,6 +56,7 @@ class Ledger:
         self._counts: Counter[str] = Counter()
         self._lengths: set[int] = set()
         self._span: list[int] = []
+        self._gap_codes = 0
 
     def parts(
         self, sources: Sequence[Source], options: Options, report: Report
@@ -146,6 +148,7 @@ class Ledger:
             total = getattr(self.receipt, f"{channel}_kwh") + sums[channels == channel].sum()
             setattr(self.receipt, f"{channel}_kwh", round(float(total), 9))
             self._counts[channel] += int(counts[channels == channel].sum()) * part.weight
+        self._gap_codes += int(np.isin(values.kwh[values.kwh <= -999], GAP_CODES).sum())
         self._meters.update(meter for meter, _, _ in readings.names)
         self._lengths.update(pl.Series(values.seconds).unique() // 60)
         self._span = [int(values.start.min()), int(values.start.max()), *self._span]
@@ -195,6 +198,11 @@ class Ledger:
             yield (
                 f"These readings cannot give a profile by themselves: they cover only "
                 f"{covered // 60:,} minutes, so the day is incomplete until the rest arrives."
+            )
+        if self._gap_codes:
+            yield (
+                f"Values such as -999 or -9999 kWh are kept as sent ({self._gap_codes:,} in all). "
+                "If they stand for missing readings, empty those cells."
             )
         if self.receipt.export_kwh < 0:
             yield (

@@ -208,3 +208,11 @@ def test_a_faulty_attribute_file_stores_nothing(tmp_path, file, message):
     with pytest.raises(FormatError, match=message):
         import_attributes(stream, write(tmp_path, file))
     assert not stream.attributes.exists()
+
+
+def test_a_loggers_code_for_a_gap_is_pointed_out():
+    stream = new_stream()
+    rows = [f"{hour},1" for hour in stamps("2025-05-12", 24)]
+    assert not store(stream, lines("start,kWh", *rows)).warnings
+    [warning] = store(stream, lines("start,kWh", *rows, "2025-05-13 00:00,-9999")).warnings
+    assert "-9999 kWh are kept as sent (1 in all)" in warning

@@ -143,3 +143,14 @@ def test_random_damage_gives_a_balanced_receipt_or_a_refusal(db, content):
             assert store(stream, damaged(content, seed), dry_run=True).read
         except FormatError as refusal:
             assert refusal.file == "home.csv"
+
+
+@pytest.mark.parametrize("title", ["Meter,{}", "Meter: {}", "Name,Depot\nAccount number,{}"])
+def test_tables_one_below_the_other_must_be_of_one_meter(title):
+    def table(meter, day):
+        return lines(title.format(meter), "start,kWh", *(f"{hour},1" for hour in stamps(day, 24)))
+
+    first = table("A1", "2025-05-12")
+    assert sum(Read(first + table("A1", "2025-05-13")).kwh) == 48
+    with pytest.raises(FormatError, match=r"starts the readings of “A2”, after those of “A1”"):
+        Read(first + table("A2", "2025-05-13"))

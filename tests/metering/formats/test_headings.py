@@ -43,6 +43,7 @@ def expected(meter, export=False, second="export"):
 
 
 IMPORT_ONLY = [
+    ("home", "Time,Aggregate (kWh),Appliance1,Appliance2,Issues", "{s},{i},0.1,0.2,0"),
     ("home", "Consumption (kWh), Estimated Cost Inc. Tax (p), Start, End", "{i}, 9.1, {s:%FT%T}+00:00, {e:%FT%T}Z"),
     ("home", "Datum;Zeit von;Zeit bis;AT00100 - Verbrauch [kWh];;", "{s:%d.%m.%Y};{s:%T};{e:%T};{I};;"),
     ("home", "Messzeitpunkt;Gemessener Verbrauch (kWh);Ersatzwert;", "{e:%d.%m.%Y %H:%M};{I};;"),
