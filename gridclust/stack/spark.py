@@ -100,7 +100,7 @@ class SparkCluster:
                 *("bash", f"{self.environment['SPARK_HOME']}/bin/spark-class"),
                 f"org.apache.spark.deploy.{main_class}",
                 *("--host", LOOPBACK, "--webui-port", "0"),
-                *("--properties-file", self._properties, *arguments),
+                *("--properties-file", str(self._properties), *arguments),
             ],
             self._home.folder("logs") / f"{name}.log",
             environment=self.environment
