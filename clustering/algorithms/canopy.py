@@ -76,11 +76,22 @@ def pick_centres(
 class Survey:
     """Points (float64) with the distance statistics from which their canopies follow.
 
-    Distances are taken to at most `references` evenly spaced points, which bounds the work.
+    Two things bound the work. Distances are taken to at most `references` evenly spaced points.
+    And with `picked` (rows, and the chances they had), the other points are only members.
     """
 
-    def __init__(self, points: np.ndarray, weights: np.ndarray, references: int) -> None:
+    def __init__(
+        self,
+        points: np.ndarray,
+        weights: np.ndarray,
+        references: int,
+        picked: tuple[np.ndarray, np.ndarray] | None = None,
+    ) -> None:
         self.points, self.weights = points, weights
+        if picked:
+            rows, chances = picked
+            points, weights = points[rows], weights[rows] / chances
+        self.surveyed = points
         self.means, variances = distance_moments(points, weights, -(-len(points) // references))
         self.order = np.argsort(variances, kind="stable")
         self.average = float(np.average(self.means, weights=weights))  # h_AV
@@ -98,8 +109,8 @@ class Survey:
         if noise_rule:
             candidates = candidates[self.means[candidates] <= self.average * (1 + 1e-12)]
         floor = ROUNDING * float(self.points[0] @ self.points[0])
-        rows, tight = pick_centres(self.points, candidates, start * self.average, wanted, floor)
-        centres = self.points[rows]
+        rows, tight = pick_centres(self.surveyed, candidates, start * self.average, wanted, floor)
+        centres = self.surveyed[rows]
         labels, distances = label(self.points, centres)
         weights = self.weights * (distances <= (2 * tight) ** 2) if bounded else self.weights
         totals = add_up(self.points, weights, centres, labels, distances)

@@ -9,7 +9,8 @@ import numpy as np
 from .micro import DENSITY
 from .stream import Rules, StreamModel
 
-DELETION = 0.1  # δ
+# δ. At 0.1 a remote kind of day that comes once or twice a batch is forgotten each time.
+DELETION, PAPER_DELETION = 0.001, 0.1
 GROWTH, PAPER_GROWTH = 1.25, 2  # θ
 
 
@@ -30,6 +31,6 @@ class DACluStream(StreamModel):
         return Rules(int(growth * self.n_micro_clusters), fades=True, tuned=not self._as_paper)
 
     def _stale(self, table: np.ndarray, batch_weight: float) -> np.ndarray:
-        density = table[DENSITY]
-        (stale,) = (density < batch_weight * DELETION / len(density)).nonzero()
+        density, deletion = table[DENSITY], PAPER_DELETION if self._as_paper else DELETION
+        (stale,) = (density < batch_weight * deletion / len(density)).nonzero()
         return stale[density[stale].argsort(kind="stable")]

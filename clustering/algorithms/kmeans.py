@@ -6,6 +6,12 @@ from .compiled import helper, kernel
 from .search import SCATTER, WEIGHT, add_point, add_up, all_rows, label, search, squared_distance
 
 MAX_ITERATIONS = 300
+STRIDE = 1.8  # Steps of Lloyd's algorithm. Any stride below 2 lowers the cost.
+# Lloyd's algorithm seldom cuts what a merge loses to less than this share.
+LEAST_LOSS = 0.5
+# One or two odd days can hold much of a batch's SSQ, yet a shape for them predicts nothing.
+FEW_POINTS = 10.0
+LABEL_PRICE = 0.4
 # Squared distances below this share of a squared length are rounding, not a difference.
 ROUNDING = 1e-26
 
@@ -14,18 +20,22 @@ def add_seeds(
     points: np.ndarray, weights: np.ndarray, centres: np.ndarray, k: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Extend `centres` to k rows by k-means++, or to as many as there are distinct points."""
-    seeds = list(centres) or [points[_draw(weights, rng)]]
+    seeds = centres if len(centres) else points[draw(weights, 1, rng)]
     floor = ROUNDING * np.einsum("ij,ij->i", points, points)
-    distances = label(points, np.array(seeds))[1]
+    distances = label(points, seeds)[1]
     while len(seeds) < k and (odds := weights * distances * (distances > floor)).any():
-        seeds.append(points[_draw(odds, rng)])
-        np.minimum(distances, label(points, seeds[-1][None])[1], out=distances)
-    return np.array(seeds)
+        # Several at a time, since a search for a few costs no more than for one.
+        drawn = points[draw(odds, min(1 + len(seeds) // 4, k - len(seeds)), rng)]
+        drawn = drawn[label(drawn, drawn)[0] == np.arange(len(drawn))]  # Drop duplicates.
+        seeds = np.concatenate([seeds, drawn])
+        np.minimum(distances, label(points, drawn)[1], out=distances)
+    return seeds
 
 
-def _draw(odds: np.ndarray, rng: np.random.Generator) -> int:
+def draw(odds: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Rows, with replacement."""
     running = np.cumsum(odds)
-    return int(np.searchsorted(running, (1 - rng.random()) * running[-1]))
+    return np.searchsorted(running, (1 - rng.random(count)) * running[-1])
 
 
 def kmeans(points: np.ndarray, weights: np.ndarray, k: int, seed: int, starts: int) -> np.ndarray:
@@ -50,9 +60,10 @@ def lloyd(
     """Move `centres` in place until a step gains at most `tolerance` of the cost.
 
     Returns the cost and each centre's weight, both for the `labels` that it fills in.
+    With no tolerance every step is a plain one, as the papers have it.
     """
     distances, masses = np.zeros(len(points)), np.zeros(len(centres))
-    rows, cost = all_rows(len(points)), 0.0
+    rows, cost, expected = all_rows(len(points)), 0.0, 0.0
     for _ in range(MAX_ITERATIONS):
         search(points, rows, centres, labels, distances, np.bool_(True))
         totals = add_up(points, weights, centres, labels, distances)
@@ -60,13 +71,17 @@ def lloyd(
         for j in range(len(centres)):
             masses[j] = totals[j, WEIGHT]
             cost += totals[j, SCATTER]
-            if masses[j] > 0:
-                for axis in range(points.shape[1]):
-                    step = totals[j, axis] / masses[j]
-                    centres[j, axis] += step
-                    gain += step * totals[j, axis]
-        if gain <= tolerance * cost:
-            return cost - gain, masses
+            for axis in range(points.shape[1] if masses[j] > 0 else 0):
+                gain += totals[j, axis] ** 2 / masses[j]
+        settled = gain <= tolerance * cost
+        # While points keep changing sides, the centres have further to go than one step shows.
+        stride = STRIDE if tolerance and not settled and expected - cost > gain / 4 else 1.0
+        expected = cost - gain * stride * (2 - stride)
+        for j in range(len(centres)):
+            for axis in range(points.shape[1] if masses[j] > 0 else 0):
+                centres[j, axis] += stride * totals[j, axis] / masses[j]
+        if settled:
+            return expected, masses
     return cost, masses
 
 
@@ -107,7 +122,7 @@ def _split_each(
             half = 2 * labels[i]
             first = squared_distance(points, i, halves, half)
             half += squared_distance(points, i, halves, half + 1) < first
-            add_point(totals, points, i, halves, half, weights[i])
+            add_point(totals, points, i, halves, half, weights[i], 0.0)
         for half in range(len(totals)):
             if totals[half, WEIGHT] > 0:
                 for axis in range(points.shape[1]):
@@ -132,9 +147,9 @@ def _copy_row(source: np.ndarray, i: int, target: np.ndarray, j: int) -> None:
 @helper
 def _choose_move(
     centres: np.ndarray, masses: np.ndarray, gains: np.ndarray, state: np.ndarray, noise: float
-) -> tuple[int, int]:
-    """The centre that is cheapest to do without, and the cluster that gains most by a split."""
-    spare, lowest = 0, np.inf
+) -> tuple[int, int, float]:
+    """The centre most easily spared, the cluster that gains most by a split, and the loss."""
+    spare, lowest, price = 0, np.inf, 0.0
     for j in range(len(centres)):
         luck = 1 - noise * _uniform(state)
         for other in range(len(centres)):
@@ -142,13 +157,23 @@ def _choose_move(
                 gap = squared_distance(centres, j, centres, other)
                 loss = luck * ward_cost(masses[j], masses[other], gap)
                 if loss < lowest:
-                    spare, lowest = j, loss
+                    spare, lowest, price = j, loss, loss / luck
     crowded, highest = -1, 0.0
     for j in range(len(centres)):
         gain = gains[j] * (1 - noise * _uniform(state))
         if j != spare and gain > highest:
             crowded, highest = j, gain
-    return spare, crowded
+    return spare, crowded, price
+
+
+@helper
+def _disturbed(weights: np.ndarray, before: np.ndarray, after: np.ndarray, retired: int) -> float:
+    """The share of the weight whose label a move changes."""
+    changed = whole = 0.0
+    for i in range(len(weights)):
+        changed += weights[i] * (before[i] != after[i] or before[i] == retired)
+        whole += weights[i]
+    return changed / whole
 
 
 @kernel
@@ -166,9 +191,11 @@ def improve(
 
     A move takes a centre from where it is least needed and splits another cluster with it. It
     stands if the centre had no points, or if it saves `margin` times an average cluster's sum of
-    squares, counting that `within` the points themselves. The search ends after `patience`
-    failures in a row. Returns the cost, each centre's weight, and for each 0 if it was moved or
-    1 if it has only drifted.
+    squares. Live micro-clusters have a sum of squares `within` them; a move must then save more,
+    the more labels it changes and the fewer points speak for it.
+
+    The search ends after `patience` failures in a row. Returns the cost, each centre's weight,
+    and for each 0 if it was moved or 1 if it has only drifted.
     """
     k, dimensions = centres.shape
     labels, trial_labels = np.zeros(len(points), np.int32), np.zeros(len(points), np.int32)
@@ -184,11 +211,10 @@ def improve(
     failures = 0
     while failures < patience and cost > floor:
         _split_each(points, weights, centres, labels, state, halves, totals, gains)
-        noise = 0.5 if failures == 0 else 1.0
-        spare, crowded = _choose_move(centres, masses, gains, state, noise)
+        spare, crowded, loss = _choose_move(centres, masses, gains, state, min(failures / 4, 1.0))
         failures += 1
-        needed = floor + (margin * (cost + within) / k if masses[spare] > 0 else 0)
-        if crowded < 0 or gains[crowded] <= needed:
+        needed = floor + (margin * cost / k if masses[spare] > 0 else 0)
+        if crowded < 0 or gains[crowded] <= needed + LEAST_LOSS * loss:
             continue
         for j in range(k):
             _copy_row(centres, j, trial, j)
@@ -196,6 +222,10 @@ def improve(
         _copy_row(halves, heavier, trial, crowded)
         _copy_row(halves, heavier ^ 1, trial, spare)
         trial_cost, trial_masses = lloyd(points, weights, trial, trial_labels, tolerance)
+        if within > 0 and masses[spare] > 0:
+            needed *= 1 + FEW_POINTS / min(trial_masses[spare], trial_masses[crowded])
+            share = _disturbed(weights, labels, trial_labels, spare)
+            needed += LABEL_PRICE * share * min(within, cost)
         if trial_cost < cost - needed:
             cost, masses, failures = trial_cost, trial_masses, 0
             labels, trial_labels = trial_labels, labels

@@ -12,7 +12,8 @@ from .search import squared_distance
 # Rows of `Summary.table`. Those from COUNT on add up when two micro-clusters merge.
 ID, CELL, REACH, COUNT, DENSITY, MASS, SCATTER, TIME_SUM, TIME_SQUARES = range(9)
 FIELDS = 9
-RADIUS_FACTOR = 2.0
+# A radius, in RMS deviations. The wider one fits as well, with under half the outliers to place.
+RADIUS, PAPER_RADIUS = 2.5, 2.0
 # Fading stops here, so that no gap is long enough to make a weight underflow.
 LEAST_WEIGHT = 1e-20
 
@@ -87,8 +88,9 @@ def move_row(source: np.ndarray, i: int, target: np.ndarray, j: int) -> None:
 
 
 @helper
-def spread_reach(summary: Summary, slot: int) -> float:
-    reach = RADIUS_FACTOR**2 * summary.table[SCATTER, slot] / summary.table[MASS, slot]
+def spread_reach(summary: Summary, slot: int, tuned: bool) -> float:
+    radius = RADIUS if tuned else PAPER_RADIUS
+    reach = radius**2 * summary.table[SCATTER, slot] / summary.table[MASS, slot]
     return max(reach, ROUNDING * summary.means[slot, 0] ** 2)
 
 
@@ -98,7 +100,7 @@ def usual_reach(summary: Summary, size: int) -> float:
     for slot in range(size):
         scatter += summary.table[SCATTER, slot]
         mass += summary.table[MASS, slot]
-    return RADIUS_FACTOR**2 * scatter / mass
+    return RADIUS**2 * scatter / mass
 
 
 @kernel

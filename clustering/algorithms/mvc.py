@@ -14,8 +14,6 @@ from .search import SCATTER, WEIGHT, add_up, label
 from .seeding import (
     CANOPIES_PER_SEED,
     LEAST_LOCAL_CANOPIES,
-    PARTITION_ROWS,
-    REFERENCES,
     LocalCanopies,
     global_survey,
     paper_seeds,
@@ -107,13 +105,12 @@ class MVCKMeans:
 
     def _seed(self, blocks: Blocks, report: Progress) -> _Seeding:
         rows, k, seed = sum(blocks.sizes), self.n_clusters, self.random_state % 2**31
-        fraction = max(SAMPLE_ROWS, SAMPLE_ROWS_PER_CLUSTER * (k or 0)) / rows
+        sample_rows = max(SAMPLE_ROWS, SAMPLE_ROWS_PER_CLUSTER * (k or 0))
         wanted = k or 1
         if not self._as_paper:
             wanted = max(CANOPIES_PER_SEED * wanted, LEAST_LOCAL_CANOPIES)
-        references = PARTITION_ROWS if self._as_paper or rows <= PARTITION_ROWS else REFERENCES
         report(0.0, "Finding local canopies")
-        mapped = blocks.map(LocalCanopies(fraction, seed, wanted, references, self._as_paper))
+        mapped = blocks.map(LocalCanopies(rows, sample_rows, seed, wanted, self._as_paper))
         partitions = [partition for block in mapped for partition in block]
         report(0.1, "Finding global canopies")
         paper_k = len(paper_seeds([part.paper for part in partitions], None))

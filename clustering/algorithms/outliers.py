@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from . import micro
+from . import micro, search
 from .compiled import helper, kernel
 from .kmeans import ward_cost
 from .lanes import load, store
-from .micro import CELL, COUNT, MASS, REACH, Summary
+from .micro import CELL, COUNT, MASS, REACH, SCATTER, Summary
 from .pairs import (
     WIDTH,
     Pairs,
@@ -31,27 +31,24 @@ LONE_RADII = 3.0
 
 
 @helper
-def _place(summary: Summary, pairs: Pairs, slot: int, by_ward: bool) -> None:
-    place(pairs, slot, summary.means, slot, summary.table[MASS, slot] if by_ward else 1.0)
+def _place(summary: Summary, pairs: Pairs, slot: int, tuned: bool) -> None:
+    place(pairs, slot, summary.means, slot, summary.table[MASS, slot] if tuned else 1.0)
 
 
 @helper
-def _refresh(summary: Summary, pairs: Pairs, slot: int, by_ward: bool) -> None:
-    summary.table[REACH, slot] = micro.spread_reach(summary, slot)
-    _place(summary, pairs, slot, by_ward)
+def _refresh(summary: Summary, pairs: Pairs, slot: int, tuned: bool) -> None:
+    summary.table[REACH, slot] = micro.spread_reach(summary, slot, tuned)
+    _place(summary, pairs, slot, tuned)
 
 
 @helper
-def _reach(summary: Summary, pairs: Pairs, slot: int, size: int, lone: float) -> float:
-    """The squared radius: twice the RMS deviation, or for one point its neighbour's distance."""
-    means, table = summary.means, summary.table
-    if table[COUNT, slot] > 1:
-        return micro.spread_reach(summary, slot)
+def _lone_reach(summary: Summary, pairs: Pairs, slot: int, size: int) -> float:
+    """The squared distance to the nearest neighbour."""
     measure(pairs, slot, size)
     neighbour = lowest(pairs, pairs.gaps, size)
     if pairs.gaps[neighbour] == np.inf:
         return 0.0
-    return min(squared_distance(means, slot, means, neighbour), lone)
+    return squared_distance(summary.means, slot, summary.means, neighbour)
 
 
 @helper
@@ -80,14 +77,14 @@ def _overlap(summary: Summary, first: int, second: int) -> bool:
 
 @helper
 def _place_newborn(
-    summary: Summary, fresh: np.ndarray, pairs: Pairs, new: int, free: int, by_ward: bool
+    summary: Summary, fresh: np.ndarray, pairs: Pairs, new: int, free: int, tuned: bool
 ) -> None:
     """Move a new micro-cluster from where it waited to the slot that was made free, if another."""
     if free != new:
         micro.relocate(summary, fresh, new, free)
         vacate(pairs, new)
-    _place(summary, pairs, free, by_ward)
-    if by_ward and free != new:
+    _place(summary, pairs, free, tuned)
+    if tuned and free != new:
         inherit_partner(pairs, new, free)
 
 
@@ -123,18 +120,18 @@ def settle(
     size: int,
     fresh: np.ndarray,
     outliers: np.ndarray,
-    weights: np.ndarray,
+    sizes: np.ndarray,
     stale: np.ndarray,
     next_id: int,
     stamp: float,
     target: int,
-    by_ward: bool,
+    tuned: bool,
 ) -> tuple[int, int, int, int]:
     """Place the outliers in order, then bring the radii and the ledger up to date.
 
-    An outlier joins a micro-cluster made in this batch, or starts one. Below `target` there is
-    room for it. Otherwise room comes from the `stale` slots, or else from merging the cheapest
-    pair if the two overlap, or else from growing while there is capacity.
+    An outlier joins a micro-cluster made in this batch, or starts one, as a group always does.
+    Below `target` there is room for it. Otherwise room comes from the `stale` slots, or else from
+    merging the cheapest pair if the two overlap, or else from growing while there is capacity.
 
     Returns the new size and the numbers created, merged and deleted.
     """
@@ -143,24 +140,28 @@ def settle(
     for slot in range(len(old)):
         old[slot] = np.inf
     for slot in range(size):
-        append(pairs, slot, means, table[MASS, slot] if by_ward else 1.0)
-    lone = LONE_RADII**2 * micro.usual_reach(summary, size) if by_ward else np.inf
+        append(pairs, slot, means, table[MASS, slot] if tuned else 1.0)
+    lone = LONE_RADII**2 * micro.usual_reach(summary, size) if tuned else np.inf
     created = merged = deleted = 0
     for i in range(len(outliers)):
         new = free = size  # The outlier waits in the first free slot.
-        place(pairs, new, outliers, i, weights[i] if by_ward else 1.0)
+        weight, count = sizes[i, search.WEIGHT], sizes[i, search.COUNT]
+        place(pairs, new, outliers, i, weight if tuned else 1.0)
         measure(pairs, new, size + 1)
-        host = _nearest_newborn(pairs, old, size)
+        host = _nearest_newborn(pairs, old, size) if count == 1 else -1
         if host >= 0 and squared_distance(outliers, i, means, host) <= table[REACH, host]:
             vacate(pairs, new)
-            micro.take_in(summary, fresh, host, outliers, i, weights[i], 1.0, stamp)
-            _refresh(summary, pairs, host, by_ward)
+            micro.take_in(summary, fresh, host, outliers, i, weight, count, stamp)
+            _refresh(summary, pairs, host, tuned)
             continue
 
         micro.found(summary, new, outliers, i, next_id + created)
-        micro.take_in(summary, fresh, new, outliers, i, weights[i], 1.0, stamp)
+        micro.take_in(summary, fresh, new, outliers, i, weight, count, stamp)
+        table[SCATTER, new] = sizes[i, search.SCATTER]
         gap = squared_distance(means, new, means, lowest(pairs, pairs.gaps, size))
-        table[REACH, new] = min(gap, lone)
+        table[REACH, new] = (
+            min(gap, lone) if count == 1 else micro.spread_reach(summary, new, tuned)
+        )
         choose_partner(pairs, new, size + 1)
         created += 1
         if size >= target and deleted < len(stale):
@@ -168,26 +169,29 @@ def settle(
             micro.move_row(fresh, free, ledger, int(table[CELL, free]))
             deleted += 1
         elif size >= target:
-            if not by_ward:
+            if not tuned:
                 vacate(pairs, new)  # In both papers, the pair is two of the others.
             kept, lost = _pair_to_merge(summary, pairs, size + 1, new)
             if size == capacity or _overlap(summary, kept, lost):
                 micro.merge(summary, fresh, kept, lost)
-                _refresh(summary, pairs, kept, by_ward)
+                _refresh(summary, pairs, kept, tuned)
                 merged += 1
                 if lost == new:
                     vacate(pairs, new)
                     continue
                 free = lost
-        _place_newborn(summary, fresh, pairs, new, free, by_ward)
+        _place_newborn(summary, fresh, pairs, new, free, tuned)
         size += free == new
         old[free] = 0
 
-    for _ in range(SPLITS if by_ward and size > 2 else 0):
+    for _ in range(SPLITS if tuned and size > 2 else 0):
         if not _rebalance(summary, fresh, pairs, size, next_id + created):
             break
         created, merged = created + 1, merged + 1
     for slot in range(size):
-        table[REACH, slot] = _reach(summary, pairs, slot, size, lone)
+        if table[COUNT, slot] > 1:
+            table[REACH, slot] = micro.spread_reach(summary, slot, tuned)
+        else:
+            table[REACH, slot] = min(_lone_reach(summary, pairs, slot, size), lone)
     micro.post(summary, fresh, size, np.zeros(len(ledger)))
     return size, created, merged, deleted

@@ -8,14 +8,20 @@ import numpy as np
 from .blocks import Block
 from .checks import LARGEST_VALUE, as_points, as_times, require_finite
 from .clock import fade
-from .routing import route, set_aside
-from .search import add_up, label
+from .routing import regroup, route
+from .search import WEIGHT, label
+
+# More outliers than this share of a block, and this many besides, are placed in groups.
+MANY_SHARE, MANY_ROWS = 0.15, 100
 
 
 class Assignment(NamedTuple):
+    """What `route` returns, with the drift multiplied by the rows so that it adds up."""
+
     totals: np.ndarray
     outliers: np.ndarray
-    outlier_weights: np.ndarray
+    sizes: np.ndarray
+    drift: float
     ssq: float
     learned: int
 
@@ -45,6 +51,7 @@ class Assign:
     """Totals the rows within reach of their nearest micro-cluster, and returns the others.
 
     Rows from before `oldest` are left out. With `shapes`, the others are also scored against them.
+    With `guides`, rows are routed by way of those shapes, and a flood of outliers is regrouped.
     """
 
     centres: np.ndarray
@@ -54,6 +61,7 @@ class Assign:
     oldest: float
     shapes: np.ndarray | None
     guides: np.ndarray | None = None
+    drift_limit: float = np.inf
 
     def __call__(self, block: Block) -> Assignment:
         learned = _learned(block, self.oldest)
@@ -65,31 +73,26 @@ class Assign:
             weights = np.ones(len(points))
         else:
             weights = fade(block.times, self.now, self.half_life)
+        scoring = self.shapes is not None
+        guides = self.centres[:1] if self.guides is None else self.guides
+        totals, outliers, sizes, drift, ssq, remote = route(
+            points, weights, guides, self.centres, self.reach, self.drift_limit, scoring
+        )
+        if not remote < LARGEST_VALUE**2 / 4:
+            require_finite(points)
         if self.guides is None:
             ssq = 0.0 if self.shapes is None else float(label(points, self.shapes)[1].sum())
-            labels, distances = label(points, self.centres)
-        else:
-            scoring = self.shapes is not None
-            labels, distances, ssq, remote = route(
-                points, self.guides, self.centres, self.reach, scoring
-            )
-            if not remote < LARGEST_VALUE**2 / 4:
-                require_finite(points)
-        outliers, outlier_weights = set_aside(points, weights, labels, distances, self.reach)
-        totals = add_up(points, weights, self.centres, labels, distances)
-        return Assignment(totals, outliers, outlier_weights, ssq, len(points))
+        elif drift > self.drift_limit or len(outliers) > MANY_ROWS + MANY_SHARE * len(points):
+            outliers, sizes = regroup(outliers, sizes[:, WEIGHT].copy(), guides)
+        return Assignment(totals, outliers, sizes, drift * len(points), ssq, len(points))
 
 
 def combine(parts: list[Assignment]) -> Assignment:
     if len(parts) == 1:
         return parts[0]
-    totals, outliers, weights, ssq, learned = zip(*parts, strict=True)
+    totals, outliers, sizes, *sums = zip(*parts, strict=True)
     return Assignment(
-        np.sum(totals, axis=0),
-        np.concatenate(outliers),
-        np.concatenate(weights),
-        sum(ssq),
-        sum(learned),
+        np.sum(totals, axis=0), np.concatenate(outliers), np.concatenate(sizes), *map(sum, sums)
     )
 
 

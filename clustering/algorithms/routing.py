@@ -1,24 +1,51 @@
-"""Finding each point's micro-cluster by way of its shape."""
+"""Sharing a batch's points among the micro-clusters, and setting aside those that fit none."""
 
 import numpy as np
 
-from .compiled import kernel
-from .search import all_rows, search
+from .compiled import helper, kernel
+from .kmeans import draw
+from .pairs import merged
+from .search import COUNT, SCATTER, WEIGHT, add_point, add_up, all_rows, label, search
+
+# The mean of n points is off by 1/n of their variance by chance, and seldom by this much more.
+CHANCE = 3.0
+DRAWS_PER_GROUP = 4
+
+
+@helper
+def _drift(totals: np.ndarray, j: int) -> float:
+    """The part of a micro-cluster's new scatter that comes from its points' common offset."""
+    if totals[j, SCATTER] == 0:
+        return 0.0
+    offset = 0.0
+    for axis in range(totals.shape[1] + WEIGHT):
+        offset += totals[j, axis] ** 2
+    return max(offset / totals[j, WEIGHT] - CHANCE * totals[j, SCATTER] / totals[j, COUNT], 0.0)
 
 
 @kernel
 def route(
-    points: np.ndarray, shapes: np.ndarray, centres: np.ndarray, reach: np.ndarray, scoring: bool
-) -> tuple[np.ndarray, np.ndarray, float, float]:
-    """Each point's micro-cluster and squared distance to it, and two sums of squares.
+    points: np.ndarray,
+    weights: np.ndarray,
+    shapes: np.ndarray,
+    centres: np.ndarray,
+    reach: np.ndarray,
+    drift_limit: float,
+    scoring: bool,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, float, float]:
+    """Total the points that a micro-cluster reaches, and set the others aside.
 
     A point first tries the nearest micro-cluster of its own shape, and all the others only if that
     one does not reach it. This is several times less work than a full search. It also keeps
     micro-clusters from straddling the border of two shapes, which blurs both.
 
-    The sums are that to the shapes, if `scoring`, and that of the points which were not reached.
+    In many dimensions a new kind of point is often within reach, and shows only as drift: a share
+    of the scatter. Above `drift_limit`, the points of the micro-clusters behind it are set aside.
+
+    Returns the totals; the outliers, and their sizes in the totals' last three columns; the drift;
+    and two sums of squares: to the shapes, if `scoring`, and of the points their shape missed.
     """
-    n, k = len(points), len(shapes)
+    (n, dimensions), k = points.shape, len(shapes)
     measure = np.bool_(True)  # Numba would compile the search again for a literal.
     owners = np.zeros(len(centres), np.int32)
     search(centres, all_rows(len(centres)), shapes, owners, np.zeros(len(centres)), not measure)
@@ -41,7 +68,7 @@ def route(
         for slot in range(len(centres)):
             if owners[slot] == shape:
                 slots[size] = slot
-                for axis in range(centres.shape[1]):
+                for axis in range(dimensions):
                     members[size, axis] = centres[slot, axis]
                 size += 1
         if size:
@@ -53,25 +80,50 @@ def route(
                 missed[misses] = i
                 misses += 1
     remote = search(points, missed[:misses], centres, labels, distances, measure)
-    return labels, distances, ssq, remote
+
+    totals, misses = np.zeros((len(centres), dimensions + 3)), 0
+    for i in range(n):
+        if distances[i] <= reach[labels[i]]:
+            add_point(totals, points, i, centres, labels[i], weights[i], distances[i])
+        else:
+            missed[misses] = i
+            misses += 1
+    drift = scatter = 0.0
+    for slot in range(len(centres)):
+        drift, scatter = drift + _drift(totals, slot), scatter + totals[slot, SCATTER]
+    share = drift / scatter if scatter > 0 else 0.0
+    if share > drift_limit:
+        for slot in range(len(centres)):
+            if _drift(totals, slot) > drift / len(centres) / 2:
+                for column in range(totals.shape[1]):
+                    totals[slot, column] = 0
+        for i in range(n):
+            if distances[i] <= reach[labels[i]] and not totals[labels[i], COUNT]:
+                missed[misses] = i
+                misses += 1
+
+    outliers, sizes = np.zeros((misses, dimensions)), np.zeros((misses, 3))
+    for place in range(misses):
+        sizes[place, WEIGHT], sizes[place, COUNT] = weights[missed[place]], 1
+        for axis in range(dimensions):
+            outliers[place, axis] = points[missed[place], axis]
+    return totals, outliers, sizes, share, ssq, remote
 
 
-@kernel
-def set_aside(
-    points: np.ndarray,
-    weights: np.ndarray,
-    labels: np.ndarray,
-    distances: np.ndarray,
-    reach: np.ndarray,
+def regroup(
+    points: np.ndarray, weights: np.ndarray, shapes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The points beyond their micro-cluster's reach, and their weights, which become 0."""
-    rows, count = np.zeros(len(points), np.uint32), 0
-    for i in range(len(points)):
-        rows[count] = i
-        count += distances[i] > reach[labels[i]]
-    outliers, taken = np.zeros((count, points.shape[1])), np.zeros(count)
-    for place in range(count):
-        taken[place], weights[rows[place]] = weights[rows[place]], 0
-        for axis in range(points.shape[1]):
-            outliers[place, axis] = points[rows[place], axis]
-    return outliers, taken
+    """Cluster points that have been set aside, so that each kind arrives as one.
+
+    One at a time, each would be cheapest to merge into an old micro-cluster.
+    """
+    k, distances = 2 * len(shapes) + 10, label(points, shapes)[1]
+    odds = weights * (distances + distances.mean())
+    centres = points[np.unique(draw(odds, DRAWS_PER_GROUP * k, np.random.default_rng(0)))]
+    centres = merged(centres, np.ones(len(centres)), k)
+    totals = add_up(points, weights, centres, *label(points, centres))
+    used = totals[:, WEIGHT] > 0
+    offsets, sizes = totals[used, :WEIGHT], totals[used, WEIGHT:]
+    steps = offsets / sizes[:, WEIGHT, None]
+    sizes[:, SCATTER] = np.maximum(sizes[:, SCATTER] - (steps * offsets).sum(axis=1), 0)
+    return centres[used] + steps, np.ascontiguousarray(sizes)

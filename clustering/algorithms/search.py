@@ -82,19 +82,27 @@ def squared_distance(points: np.ndarray, i: int, centres: np.ndarray, j: int) ->
 
 @helper
 def add_point(
-    totals: np.ndarray, points: np.ndarray, i: int, centres: np.ndarray, j: int, weight: float
+    totals: np.ndarray,
+    points: np.ndarray,
+    i: int,
+    centres: np.ndarray,
+    j: int,
+    weight: float,
+    distance: float,
 ) -> None:
-    """Add point i's weight, count and weighted offset from centre j to row j of the totals."""
+    """Add point i, at this squared distance from centre j, to row j of the totals."""
     dimensions, width = points.shape[1], totals.shape[1]
+    row = np.uint32(j)  # Numba checks a signed index for wrapping around.
     for axis in range(0, dimensions - 7, 8):
         gap = widen(load(points, i * dimensions + axis, 8)) - load(
             centres, j * dimensions + axis, 8
         )
         store(totals, j * width + axis, load(totals, j * width + axis, 8) + gap * repeat(weight, 8))
     for axis in range(dimensions & -8, dimensions):
-        totals[j, axis] += (points[i, axis] - centres[j, axis]) * weight
-    totals[j, WEIGHT] += weight
-    totals[j, COUNT] += 1
+        totals[row, axis] += (points[i, axis] - centres[row, axis]) * weight
+    totals[row, WEIGHT] += weight
+    totals[row, COUNT] += 1
+    totals[row, SCATTER] += weight * distance
 
 
 @helper
@@ -237,6 +245,5 @@ def add_up(
     totals = np.zeros((len(centres), points.shape[1] + 3))
     for i in range(len(points)):
         if weights[i] > 0:
-            add_point(totals, points, i, centres, labels[i], weights[i])
-            totals[labels[i], SCATTER] += weights[i] * distances[i]
+            add_point(totals, points, i, centres, labels[i], weights[i], distances[i])
     return totals

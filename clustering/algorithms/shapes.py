@@ -5,14 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from .kmeans import add_seeds, improve, kmeans, lloyd
-from .pairs import ward
+from .pairs import merged, ward
+from .routing import CHANCE
 from .search import label
 
-# A shape is only given up for another that saves this share of an average shape's SSQ.
-MARGIN = 0.15
-# Scatter inside micro-clusters counts for little in that SSQ, since no choice of shapes can lower
-# it; but enough that noise alone does not move a shape.
-WITHIN_SHARE = 0.05
+# A shape is only given up for another that saves this share of an average shape's SSQ, or more.
+MARGIN = 0.05
+PATIENCE = 2
+# Shapes that drift by this share of the SSQ in one batch have lost track of their data.
+UPHEAVAL = 0.15
 TOLERANCE = 1e-2
 FIRST_STARTS = 5
 FIRST_WORK = 30_000  # Distances per step, over all starts
@@ -54,14 +55,38 @@ def follow(
     `within` is the sum of squares inside the points, when they are micro-clusters.
     The replacement takes the old shape's position, and a new id unless `retire` is false.
     """
-    centres, ids, patience = shapes.centres.copy(), shapes.ids, 1
+    centres, ids = shapes.centres.copy(), shapes.ids
     if len(centres) != k:
         centres, ids = _resize(shapes, points, weights, k, seed)
-        patience = k if len(centres) != len(shapes.centres) else 1
-    _, masses, stayed = improve(
-        points, weights, centres, patience, MARGIN, WITHIN_SHARE * within, TOLERANCE, seed
+    resized = len(centres) != len(shapes.centres)
+    patience = k if resized else PATIENCE
+    cost, masses, kept = improve(
+        points, weights, centres, patience, MARGIN, within, TOLERANCE, seed
     )
-    return shapes.followed_by(centres, masses, ids * stayed if retire else ids)
+    if within and not resized:
+        drifts = np.square(centres - shapes.centres).sum(axis=1) * kept
+        # By chance alone, a shape drifts by about one point's share.
+        if drifts @ masses > (cost + within) * (UPHEAVAL + CHANCE * k / masses.sum()):
+            # Moving one shape at a time is then a poor search, so start again from Ward's method.
+            rival = merged(points, weights, k)
+            rival_cost, *_ = improve(points, weights, rival, 1, MARGIN, within, TOLERANCE, seed)
+            if len(rival) == len(centres) and cost - rival_cost > MARGIN * (cost + within) / k:
+                centres, masses, kept = _succeed(centres, kept, rival, points, weights)
+    return shapes.followed_by(centres, masses, ids * kept if retire else ids)
+
+
+def _succeed(
+    old: np.ndarray, kept: np.ndarray, new: np.ndarray, points: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Order new centres by the old ones they replace. An id goes with most of its weight."""
+    shared, heirs = np.zeros((len(old), len(old))), np.zeros(len(old), int)
+    np.add.at(shared, (label(points, old)[0], label(points, new)[0]), weights)
+    unmatched = shared.copy()
+    for _ in range(len(old)):
+        shape, heir = divmod(unmatched.argmax(), len(old))
+        heirs[shape], unmatched[shape], unmatched[:, heir] = heir, -1, -1
+    shared = shared[:, heirs]
+    return new[heirs], shared.sum(axis=0), kept * (shared.diagonal() > shared.sum(axis=1) / 2)
 
 
 def _resize(

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from .checks import NotFittedError, as_points, whole_number
 from .clock import Clock, fade
-from .micro import COUNT, DENSITY, ID, RADIUS_FACTOR, REACH, Summary
+from .micro import COUNT, DENSITY, ID, RADIUS, REACH, Summary
 from .search import COUNT as TOTAL_COUNT
 from .search import SCATTER, WEIGHT, add_up, label
 from .shapes import Shapes
@@ -52,6 +52,7 @@ class StreamState:
         self._summary = Summary.around(np.zeros((0, 0)), 0)
         self._size = 0
         self._next_id = 1
+        self._drift = 0.03  # A running mean. It starts at about what measured load shows.
 
     @classmethod
     def paper(
@@ -104,7 +105,7 @@ class StreamState:
             weights = fade(self._buffer_times, self._clock.now, self.half_life)
             totals = add_up(points, weights, centres, *label(points, centres))
             density, count = totals[:, WEIGHT], totals[:, TOTAL_COUNT]
-            radius = RADIUS_FACTOR * np.sqrt(totals[:, SCATTER] / np.where(count, density, 1))
+            radius = RADIUS * np.sqrt(totals[:, SCATTER] / np.where(count, density, 1))
         else:
             centres = self._summary.means[: self._size].copy()
             ids, density, count, reach = self._summary.table[
@@ -177,5 +178,5 @@ class StreamState:
 
 
 _PARAMETERS = ("n_clusters", "n_micro_clusters", "half_life", "random_state")
-_SAVED_VALUES = ("n_seen_", "_as_paper", "_batches", "_began", "_size", "_next_id")
+_SAVED_VALUES = ("n_seen_", "_as_paper", "_batches", "_began", "_size", "_next_id", "_drift")
 _SAVED_ARRAYS = ("_buffer", "_buffer_times")

@@ -20,6 +20,8 @@ from .state import StreamState
 
 START_ROWS = 3000  # The paper's minInitPoints
 START_PATIENCE, START_TOLERANCE = 2, 1e-2
+# Drift is sudden when it is this many times the stream's usual, and a little more.
+SUDDEN, LEAST_SUDDEN_DRIFT = 3, 0.01
 
 
 class BatchResult(NamedTuple):
@@ -38,10 +40,6 @@ class BatchResult(NamedTuple):
     created: int
     merged: int
     deleted: int
-
-    @property
-    def scored(self) -> int:
-        return self.learned
 
 
 class Rules(NamedTuple):
@@ -81,15 +79,13 @@ class StreamModel(StreamState, ABC):
         points = as_points(X, self._shapes.centres.shape[1] or None)
         if not len(points):
             return self
-        if times is None:
-            if len(points) > BLOCK_ROWS:
-                require_finite(points)  # Or an error would count rows from its block's start.
-            self._update(LocalBlocks.cut(Block(points)), None, scoring=False)
-            return self
-        times = as_times(times, len(points))
-        require_finite(points)
-        for step in in_steps(points, times, self.half_life):
-            median = float(np.median(step.times))  # type: ignore[arg-type]
+        steps = [Block(points)]
+        if times is not None:
+            steps = list(in_steps(points, as_times(times, len(points)), self.half_life))
+        if len(points) > BLOCK_ROWS or steps[0].points is not points:
+            require_finite(points)  # Or an error would come part-way, and name a row of its block.
+        for step in steps:
+            median = None if step.times is None else float(np.median(step.times))
             self._update(LocalBlocks.cut(step), median, scoring=False)
         return self
 
@@ -160,7 +156,7 @@ class StreamModel(StreamState, ABC):
         assign = passes.Assign(
             centres, np.full(len(centres), np.inf), now, self.half_life, -np.inf, shapes
         )
-        totals, _, _, ssq, learned = passes.combine(blocks.map(assign))
+        totals, outliers, sizes, _, ssq, learned = passes.combine(blocks.map(assign))
         if self.n_seen_:
             totals += assign(Block(self._buffer, self._buffer_times)).totals
         used = totals[:, WEIGHT] > 0
@@ -168,7 +164,7 @@ class StreamModel(StreamState, ABC):
         self._size = int(used.sum())
         self._next_id = self._size + 1
         self._buffer, self._buffer_times = self._buffer[:0], self._buffer_times[:0]
-        self._apply(totals[used], centres[:0], np.zeros(0), 0.0)
+        self._apply(totals[used], outliers, sizes, 0.0)
         return _Update(learned, ssq, -np.inf, (self._size, 0, 0))
 
     def _first_centres(self, points: np.ndarray, times: np.ndarray) -> np.ndarray:
@@ -185,18 +181,21 @@ class StreamModel(StreamState, ABC):
         else:
             clock, elapsed = self._clock.towards(median, self.half_life, table[DENSITY].sum())
         oldest = clock.now - LATE_HALF_LIVES * self.half_life
-        guides = self._shapes.centres if self._rules().tuned else None
+        guides, limit = None, np.inf
+        if self._rules().tuned:
+            guides, limit = self._shapes.centres, LEAST_SUDDEN_DRIFT + SUDDEN * self._drift
         assign = passes.Assign(
-            means, table[REACH], clock.now, self.half_life, oldest, shapes, guides
+            means, table[REACH], clock.now, self.half_life, oldest, shapes, guides, limit
         )
-        totals, outliers, weights, ssq, learned = passes.combine(blocks.map(assign))
+        totals, outliers, sizes, drift, ssq, learned = passes.combine(blocks.map(assign))
         if not learned:
             return _Update()
         self._clock = clock
-        return _Update(learned, ssq, oldest, self._apply(totals, outliers, weights, elapsed))
+        self._drift += (min(drift / learned, limit) - self._drift) / 4
+        return _Update(learned, ssq, oldest, self._apply(totals, outliers, sizes, elapsed))
 
     def _apply(
-        self, totals: np.ndarray, outliers: np.ndarray, weights: np.ndarray, elapsed: float
+        self, totals: np.ndarray, outliers: np.ndarray, sizes: np.ndarray, elapsed: float
     ) -> tuple[int, ...]:
         """Bring the micro-clusters up to date. Returns the numbers created, merged and deleted."""
         rules, (means, table, ledger) = self._rules(), self._summary
@@ -204,11 +203,11 @@ class StreamModel(StreamState, ABC):
         fades = (factor if rules.fades else 1.0, factor if rules.tuned else 1.0)
         stamp = self._clock.now - self._began
         fresh, weight = absorb(means, table, self._size, totals, *fades, stamp)
-        weight += float(weights.sum())
+        weight += float(sizes[:, WEIGHT].sum())
         self._clock = self._clock.after(weight)
         stale = self._stale(table[:, : self._size], weight)
         self._size, *changes = settle(
-            *(means, table, ledger, self._size, fresh, outliers, weights, stale),
+            *(means, table, ledger, self._size, fresh, outliers, sizes, stale),
             *(self._next_id, stamp, self.n_micro_clusters, rules.tuned),
         )
         self._next_id += changes[0]

@@ -7,9 +7,9 @@ from .mvc import MVCKMeans
 from .stream import START_ROWS
 
 
-def warm(dimensions: int = 24) -> None:
+def warm() -> None:
     """Run each algorithm on a few rows. The compiled kernels serve every dimension."""
-    points = np.random.default_rng(0).random((START_ROWS, dimensions), np.float32)
+    points = np.random.default_rng(0).random((START_ROWS, 2), np.float32)
     for rows in (points, points.astype(np.float64)):
         DACluStream(2, 4).partial_fit(rows).partial_fit(rows)
     MVCKMeans(2).fit(points[:50])

@@ -55,7 +55,7 @@ def test_mean_and_spread_fade_too_by_default():
     model = started(DACluStream, [0, 1000]).partial_fit(np.ones((750, 1)))
     assert summary(model, "centres") == pytest.approx([0.5, 1000])
     # Half the weight is at -1 and 1, and half at 1: the variance is 1 - 0.5².
-    assert summary(model, "radius") == pytest.approx([2 * 0.75**0.5, 2])
+    assert summary(model, "radius") == pytest.approx([2.5 * 0.75**0.5, 2.5])
 
 
 def test_the_presets_lambda_is_a_quarter_per_batch():

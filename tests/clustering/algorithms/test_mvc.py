@@ -68,6 +68,14 @@ def test_every_true_cluster_is_found(sizes, shift):
     assert nearest(centres + shift, model.cluster_centers_)[1].max() < 0.3
 
 
+def test_a_few_remote_points_among_many_get_their_own_clusters():
+    rng = np.random.default_rng(0)
+    centres = rng.normal(size=(10, 24)) * np.repeat([10, 3], [3, 7])[:, None]
+    points = rng.permutation(rng.normal(np.repeat(centres, [4] * 3 + [3000] * 7, axis=0)))
+    for seed in range(3):
+        assert nearest(centres, MVCKMeans(10, seed).fit(points).cluster_centers_)[1].max() < 20
+
+
 @both_presets
 def test_the_results_agree_with_each_other(make):
     points = np.random.default_rng(0).random((500, 3))

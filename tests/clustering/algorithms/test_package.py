@@ -34,7 +34,7 @@ print({entry.data["dispatcher"] for _, entry in compiled.buffer})
 
 
 def test_after_warming_a_new_process_compiles_nothing_in_any_dimension():
-    warm(24)
+    warm()
     run = subprocess.run([sys.executable, "-c", USE_EVERYTHING], capture_output=True, text=True)
     assert (run.stdout, run.stderr) == ("set()\n", "")
 

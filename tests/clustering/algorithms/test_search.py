@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from clustering.algorithms import nearest
 from clustering.algorithms.pairs import ward
-from clustering.algorithms.routing import route
+from clustering.algorithms.routing import regroup, route
 
 
 def brute_force(points, centres):
@@ -74,11 +74,23 @@ def test_unusable_input_is_refused_with_its_cause(points, centres, message):
 
 def test_a_point_takes_its_own_shapes_micro_cluster_if_that_reaches_it():
     shapes, centres = np.array([[0.0], [10.0]]), np.array([[2.0], [6.0]])
-    point = np.array([[4.5]])  # In shape 0, but nearer to shape 1's micro-cluster.
-    labels, distances, ssq, _ = route(point, shapes, centres, np.array([9.0, 9.0]), True)
-    assert (labels[0], distances[0], ssq) == (0, 2.5**2, 4.5**2)
-    labels, distances, _, _ = route(point, shapes, centres, np.array([4.0, 9.0]), True)
-    assert (labels[0], distances[0]) == (1, 1.5**2)
+    point, weight = np.array([[4.5]]), np.ones(1)  # In shape 0, but nearer to shape 1's centre.
+    for reach, scatters in [([9, 9], [2.5**2, 0]), ([4, 9], [0, 1.5**2]), ([4, 2], [0, 0])]:
+        totals, outliers, _, _, ssq, _ = route(
+            point, weight, shapes, centres, np.array(reach, float), np.inf, True
+        )
+        assert (totals[:, -1].tolist(), ssq) == (scatters, 4.5**2)
+        assert len(outliers) == (not any(scatters))
+
+
+def test_points_with_a_common_offset_are_set_aside_and_regrouped():
+    centres, reach = np.array([[0.0], [100.0]]), np.full(2, 25.0)
+    points, weights = np.repeat([[3.0], [99], [101]], [12, 6, 6], axis=0), np.ones(24)
+    totals, outliers, _, drift, _, _ = route(points, weights, centres, centres, reach, 0.5, False)
+    # The offset explains all 108 of the first one's scatter, less 3/12 of it for chance.
+    assert (drift, totals[:, -2].tolist()) == (81 / 120, [0, 12])
+    means, sizes = regroup(outliers, weights[:12], centres)
+    assert (means.tolist(), sizes.tolist()) == ([[3]], [[12, 12, 0]])
 
 
 @pytest.mark.parametrize("seed", range(5))

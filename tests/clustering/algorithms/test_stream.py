@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from clustering.algorithms import Block, CluStream, DACluStream, LocalBlocks, nearest
+from clustering.algorithms.shapes import Shapes, follow
 
 every_model = pytest.mark.parametrize(
     "make", [DACluStream, DACluStream.paper, CluStream, CluStream.paper]
@@ -142,6 +143,36 @@ def test_a_new_shape_replaces_a_dead_one_under_a_new_id():
     assert (np.delete(model.cluster_ids_, dead) <= 4).all()
 
 
+@pytest.mark.parametrize("spread", [1, 10], ids=["within the old radii", "beyond them"])
+def test_shapes_catch_up_in_one_batch_when_every_class_jumps(spread):
+    rng = np.random.default_rng(0)
+    old, new = spread * rng.normal(size=(2, 6, 24))
+    model = DACluStream(6, 60, half_life=0.2)
+    for centres in (old, old, old, new):
+        model.partial_fit(rng.normal(np.repeat(centres, 500, axis=0)))
+    assert nearest(new, model.cluster_centers_)[1].max() < 0.02 * 48 * spread**2
+    assert model.micro_clusters_.count.sum() <= model.n_seen_ == 12_000
+
+
+def test_a_remote_kind_of_point_that_comes_every_other_batch_is_remembered():
+    model, remote = fitted(DACluStream), np.full((1, 9), 5000.0)
+    for seed in range(6):
+        model.partial_fit(np.vstack([blobs(1600, seed), remote[: 1 - seed % 2]]))
+        assert nearest(remote, model.cluster_centers_)[1] < 1
+
+
+@pytest.mark.parametrize(
+    ("odd", "within", "replaced"), [(25, 1.0, True), (1, 1.0, False), (25, 1000.0, False)]
+)
+def test_a_replacement_must_save_more_for_few_points_or_many_labels(odd, within, replaced):
+    # Merging 0 and 2 loses 200, and a shape for the odd points gains 230. Of the 30 saved, the
+    # margin asks for 5, or 42 for one point; labels for next to nothing, or 35 in noisy data.
+    gap = (230 / (100 * odd / (100 + odd))) ** 0.5
+    points, weights = np.array([[0], [2], [100], [100 + gap]]), np.array([100.0, 100, 100, odd])
+    shapes = Shapes(points[:3].copy(), weights[:3], np.array([1, 2, 3]), 3)
+    assert (4 in follow(shapes, points, weights, within, 3, 0, retire=True).ids) == replaced
+
+
 def test_ids_are_never_reused_and_the_model_stays_the_same_size():
     model, rng = fitted(DACluStream), np.random.default_rng(0)
     size, micro, shapes = len(model.to_bytes()), [], []
@@ -188,7 +219,7 @@ def test_learn_labels_every_row_and_scores_those_it_learns(make, batches):
     result = learn(model, points, learn=chosen)
     labels, after = nearest(points, model.cluster_centers_)
     assert result.labels.tolist() == labels.tolist()
-    assert result.learned == result.scored == 600
+    assert result.learned == 600
     assert result.ssq_before == pytest.approx(nearest(points[chosen], before)[1].sum())
     assert result.ssq_after == pytest.approx(after[chosen].sum())
     assert model.to_bytes() == twin.to_bytes()
