@@ -17,12 +17,13 @@ from gridclust.testing import Stack
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config):
     """Start the services first, because Django's settings hold their addresses."""
+    if config.getoption("numprocesses"):  # This process only hands out tests to others.
+        return
     cleanup = ExitStack()
     config.add_cleanup(cleanup.close)
     home = Home(Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="gridclust-"))))
     supervisor = cleanup.enter_context(Supervisor(home))
-    given = (os.environ.get(name, "") for name in ("DATABASE_URL", "REDIS_URL"))
-    os.environ.update(start_stores(supervisor, *given))
+    os.environ.update(start_stores(supervisor, database_url="", redis_url=""))
     os.environ.update(GRIDCLUST_HOME=str(home.path), DJANGO_SETTINGS_MODULE="gridclust.settings")
     for name in ("SPARK_MASTER_URL", "PUBLIC_URL"):
         os.environ.pop(name, None)
