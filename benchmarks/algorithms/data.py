@@ -51,11 +51,13 @@ def paper_stream(seed: int = 0) -> Stream:
     return Stream("Simulated, the paper's", points.clip(0, 1).astype(np.float32), 30)
 
 
-def simulated(name: str, drift: float = 0.0, lifetime: int = 0, seed: int = 0) -> Stream:
+def simulated(
+    name: str, drift: float = 0.0, lifetime: int = 0, replaced: int = 1, seed: int = 0
+) -> Stream:
     """60 batches from 10 unequal Gaussian classes in 24 dimensions.
 
     Each batch, the centres take a random step of `drift` deviations in every dimension.
-    Every `lifetime` batches, one class is replaced by a new one.
+    Every `lifetime` batches, `replaced` classes give way to new ones.
     """
     rng = np.random.default_rng(seed)
     centres, shares, batches = rng.normal(size=(10, 24)), rng.dirichlet(np.full(10, 3.0)), []
@@ -63,7 +65,7 @@ def simulated(name: str, drift: float = 0.0, lifetime: int = 0, seed: int = 0) -
         batches.append(rng.normal(centres[rng.choice(10, BATCH, p=shares)]))
         centres += drift * rng.normal(size=centres.shape)
         if lifetime and batch % lifetime == 0:
-            centres[rng.integers(10)] = rng.normal(size=24)
+            centres[rng.choice(10, replaced, replace=False)] = rng.normal(size=(replaced, 24))
     return Stream(name, np.concatenate(batches, dtype=np.float32), 10)
 
 
@@ -89,5 +91,6 @@ def streams(folder: Path) -> list[Stream]:
         simulated("Simulated, steady"),
         simulated("Simulated, drifting", drift=0.1, seed=1),
         simulated("Simulated, classes replaced", lifetime=5, seed=2),
+        simulated("Simulated, all classes jump", lifetime=10, replaced=10, seed=3),
         paper_stream(),
     ]

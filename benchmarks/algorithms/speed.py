@@ -72,8 +72,8 @@ def offline_times(folder: Path, threads: int) -> list[Row]:
             for seed in range(threads * 10, threads * 10 + runs)
         ]
         (ours, our_sse), (theirs, their_sse) = np.median(results, axis=0)
-        times = [f"{ours:.2f}", f"{theirs:.2f}", f"**{theirs / ours:.1f}**"]
+        times = [f"{ours:.3f}", f"{theirs:.3f}", f"**{theirs / ours:.1f}**"]
         rows.append([f"{len(points):,}", k, threads, *times, f"{our_sse / their_sse:.4f}"])
     large = np.tile(cambridge, (7, 1))
-    rows.append([f"{len(large):,}", 10, threads, f"{_fit(MVCKMeans(10), large)[0]:.2f}", *"   "])
+    rows.append([f"{len(large):,}", 10, threads, f"{_fit(MVCKMeans(10), large)[0]:.3f}", *"   "])
     return rows
