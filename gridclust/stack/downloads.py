@@ -1,6 +1,5 @@
 """Fetches conda-forge's builds of Postgres, Valkey and Java, once for all homes."""
 
-import asyncio
 import fcntl
 import os
 import re
@@ -52,9 +51,9 @@ def install(name: str, specs: list[str], title: str) -> Path:
             if not complete.exists():
                 print(f"Downloading {title} into {prefix} ...", file=sys.stderr, flush=True)
                 shutil.rmtree(prefix, ignore_errors=True)
-                asyncio.run(_fetch(specs, prefix))
+                _fetch(specs, prefix)
                 complete.touch()
-    except Exception as error:  # rattler's errors share no narrower class.
+    except OSError as error:
         cause = " ".join(str(error).split())
         raise StackError(f"Could not download {title} from conda-forge: {cause}") from error
     finally:
@@ -62,19 +61,9 @@ def install(name: str, specs: list[str], title: str) -> Path:
     return prefix
 
 
-async def _fetch(specs: list[str], prefix: Path) -> None:
-    import rattler
-
-    records = await rattler.solve(
-        [os.environ.get("GRIDCLUST_CHANNEL") or "conda-forge"],
-        specs,
-        gateway=rattler.Gateway(cache_dir=prefix.parent / "index"),
-        virtual_packages=rattler.VirtualPackage.detect(),
-    )
-    await rattler.install(
-        records,
-        prefix,
-        cache_dir=prefix.parent / "packages",
-        execute_link_scripts=False,
-        show_progress=False,
-    )
+def _fetch(specs: list[str], prefix: Path) -> None:
+    channel = os.environ.get("GRIDCLUST_CHANNEL") or "conda-forge"
+    command = [sys.executable, "-P", str(Path(__file__).with_name("fetch.py")), channel]
+    done = subprocess.run([*command, str(prefix), *specs], capture_output=True, text=True)
+    if done.returncode:
+        raise OSError(done.stderr)
