@@ -21,6 +21,10 @@ TEXT = (DOCKER / "compose.yaml").read_text()
 SERVICES = yaml.safe_load(TEXT)["services"]
 
 
+def text_with(**variables):
+    return re.sub(r"\$\{(\w+):-([^}]*)\}", lambda use: variables.get(use[1], use[2]), TEXT)
+
+
 def test_docker_compose_accepts_the_file():
     program = downloads.install("compose", ["docker-compose"], "Compose") / "bin/docker-compose"
     subprocess.run([program, "--profile", "demo", "config", "--quiet"], cwd=DOCKER, check=True)
@@ -47,6 +51,14 @@ def test_postgres_is_tuned_as_the_embedded_one():
     assert options.items() <= postgres.TUNING.items()
 
 
+def test_sparks_workers_have_cores_for_both_the_live_stream_and_analyses():
+    services = yaml.safe_load(text_with())["services"]
+    worker = services["spark-worker"]
+    offered = worker["deploy"]["replicas"] * int(worker["environment"]["SPARK_WORKER_CORES"])
+    taken = [int(services[name]["environment"]["SPARK_CORES"]) for name in ("live", "analyses")]
+    assert offered >= sum(taken)
+
+
 def test_the_services_own_commands_cluster_the_demo_on_spark(tmp_path):
     stack = Stack(tmp_path)  # Only for its port and its ways of asking; `up` is not run.
     home = Home(tmp_path)
@@ -57,7 +69,7 @@ def test_the_services_own_commands_cluster_the_demo_on_spark(tmp_path):
         ports["5432"] = int(database.url.rpartition(":")[2].partition("/")[0])
 
         # All that changes is what containers would provide: host names, ports and mount points.
-        text = re.sub(r"\$\{\w+:-([^}]*)\}", r"\1", TEXT)
+        text = text_with(SPARK_CORES="1")  # Which one Spark worker can serve.
         text = re.sub(r"\b(8000|7077|6379|5432)\b", lambda port: str(ports[port[0]]), text)
         text = re.sub(r"\b(web|spark-master|postgres|valkey)(?=:\d)|0\.0\.0\.0", LOOPBACK, text)
         text = re.sub(r"""(?<=- )spark-master$|(?<=\(")spark-master""", LOOPBACK, text, flags=re.M)
