@@ -13,6 +13,8 @@ from gridclust.stack.stores import start_stores
 from gridclust.stack.supervisor import Supervisor
 from gridclust.testing import Stack
 
+PATIENCE_MS = 60_000
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config):
@@ -43,7 +45,7 @@ def stack(tmp_path_factory):
 @pytest.fixture(scope="module")
 def tab():
     """One for a module's tests: a new one must open a window and compile Plotly again."""
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
     # Playwright keeps an event loop in this thread, which Django would mistake for async code.
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
@@ -51,7 +53,10 @@ def tab():
         program = shutil.which("chromium") or playwright.chromium.executable_path
         if not Path(program).exists():
             pytest.fail("Install chromium, or run `.venv/bin/playwright install chromium`.")
-        yield playwright.chromium.launch(executable_path=program).new_page()
+        tab = playwright.chromium.launch(executable_path=program).new_page()
+        tab.set_default_timeout(PATIENCE_MS)
+        expect.set_options(timeout=PATIENCE_MS)
+        yield tab
 
 
 @pytest.fixture

@@ -95,12 +95,12 @@ def test_an_upload_is_asked_about_previewed_and_then_stored(stack, admin_page, t
     page.goto(f"{stack.url}/streams/uploaded/import/")
     page.set_input_files("[name=files]", write(tmp_path, UNCLEAR).path)
     page.get_by_role("button", name="Preview").click()
-    page.select_option(".question [name=unit]", "kWh", timeout=60_000)
+    page.select_option(".question [name=unit]", "kWh")
     page.get_by_role("button", name="Preview again").click()
-    expect(page.locator("#preview .legendtext")).to_have_text("<b>a import", timeout=60_000)
+    expect(page.locator("#preview .legendtext")).to_have_text("<b>a import")
     assert stack.status("uploaded")["readings"] == 0
     page.click("#store")
-    expect(page.locator("h1 .badge")).to_have_text("Stored", timeout=60_000)
+    expect(page.locator("h1 .badge")).to_have_text("Stored")
     expect(page.locator("#balance")).to_have_text(
         re.compile(r"New46\s.*Rejected2\s+Values read48", re.S)
     )

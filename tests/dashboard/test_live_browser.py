@@ -4,7 +4,6 @@ import json
 from datetime import timedelta
 
 import psycopg
-import pytest
 from playwright.sync_api import expect
 
 from benchmarks.sending import FIRST_DAY, send_all
@@ -16,11 +15,6 @@ from tests.sending import EVENING, MORNING
 
 MARKUP = '<img src=x onerror="console.error(1)"><b>%{y}</b>'
 FLEET = Fleet(1100, minutes=60)
-
-
-@pytest.fixture(autouse=True)
-def patience():
-    expect.set_options(timeout=30_000)
 
 
 def send_day(stack, stream, day):

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from contextlib import aclosing
 from datetime import timedelta
 from urllib.parse import urlencode
@@ -32,12 +33,14 @@ def watch(stack, stream, cookies=None, **more):
     return connect(url, additional_headers=headers, proxy=None, **more)
 
 
-def until(socket, condition):
-    """The messages up to the first that meets the condition."""
-    messages = [json.loads(socket.recv(30))]
-    while not condition(messages[-1]):
-        messages.append(json.loads(socket.recv(30)))
-    return messages
+def follow(socket, state, condition):
+    """Add messages to the state, as the page does, until it meets the condition."""
+    deadline = time.monotonic() + 60
+    while not (state and condition()):
+        message = json.loads(socket.recv(deadline - time.monotonic()))
+        assert "clustered" in message
+        earlier = [] if message.get("whole") else state["history"]
+        state.update(message, history=earlier + message.get("history", []))
 
 
 def test_only_a_login_opens_it_and_logging_out_closes_it(stack):
@@ -84,38 +87,31 @@ def test_an_open_socket_loses_access_with_its_login_or_stream(admin_client, mode
 def test_changes_add_up_to_what_a_later_viewer_gets_whole(stack):
     stack.create_stream("growing")
     _, cookies = stack.log_in()
-    fleet, messages = Fleet(1100, minutes=60), []
+    fleet, merged = Fleet(1100, minutes=60), {}
     with watch(stack, "growing", cookies) as early:
-        messages += until(early, lambda message: True)
+        follow(early, merged, lambda: True)
         for day in range(4):
             send_all(
                 stack, "growing", [encode(fleet.readings(FIRST_DAY + timedelta(day)), str(day))]
             )
-            messages += until(early, lambda message, day=day: message["batches"] > day)
-        messages += until(
-            early, lambda message: len(message.get("shares", {}).get("dates", [])) == 4
-        )
+            follow(early, merged, lambda day=day: merged["batches"] > day)
+        follow(early, merged, lambda: len(merged.get("shares", {}).get("dates", [])) == 4)
         with watch(stack, "growing", cookies) as late:
             whole = json.loads(late.recv(30))
-    assert all("clustered" in message for message in messages)
     assert (whole["clustered"], whole["batches"], len(whole["snapshots"])) == (4400, 4, 2)
-    merged = {name: part for message in messages for name, part in message.items()}
-    for part in ("shapes", "micro", "shares", "snapshots"):
+    for part in ("shapes", "micro", "shares", "snapshots", "history"):
         assert merged[part] == whole[part]
-    assert [batch for message in messages for batch in message.get("history", [])] == whole[
-        "history"
-    ]
     assert sum(map(sum, whole["shares"]["counts"])) == 4400
 
     # No worker announces this one.
     with watch(stack, "growing", cookies) as socket:
-        until(socket, lambda message: True)
+        follow(socket, state := {}, lambda: True)
         with psycopg.connect(stack.home.addresses()["DATABASE_URL"]) as database:
             database.execute(
                 "UPDATE clustering_livemodel SET error = 'stuck' FROM metering_stream s"
                 " WHERE s.id = stream_id AND name = 'growing'"
             )
-        until(socket, lambda message: message.get("status", {}).get("errors") == ["stuck"])
+        follow(socket, state, lambda: state["status"]["errors"] == ["stuck"])
 
 
 @pytest.mark.django_db(transaction=True)

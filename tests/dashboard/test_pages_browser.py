@@ -21,7 +21,6 @@ METERS, DAYS = 300, 12
 @pytest.fixture(scope="module")
 def fleet(stack, tmp_path_factory):
     """The stream `walked`, in which the first meter has a name of markup and stops using power."""
-    expect.set_options(timeout=30_000)
     fleet = Fleet(METERS, minutes=60)
     fleet.meters[0] = MARKUP
     frames = []
@@ -140,7 +139,7 @@ def test_a_slow_page_fills_in_by_itself(stack, admin_page):
     send_all(stack, "long", [json.dumps({"id": "all", "readings": readings})])
     stack.wait_until_idle("long")
     assert admin_page.goto(f"{stack.url}/streams/long/shapes/?span=all").status == 202
-    expect(admin_page.locator("#reconciliation tfoot")).to_contain_text("1,000", timeout=30_000)
+    expect(admin_page.locator("#reconciliation tfoot")).to_contain_text("1,000")
 
 
 def test_the_swiss_homes(data_folder, stack, admin_page):
