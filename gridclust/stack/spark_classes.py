@@ -21,6 +21,8 @@ def java_options(environment: Mapping[str, str], properties: Path) -> str:
     Java does without an archive that is missing or stale. It also does so if a folder on its class
     path holds a file, so SPARK_CONF_DIR cannot be used.
     """
+    if 'JAVA_VERSION="17' not in Path(environment["JAVA_HOME"], "release").read_text():
+        return ""  # Java 21 finds that Spark's class path does not match the archive's.
     programs = Path(environment["JAVA_HOME"], "bin"), Path(environment["SPARK_HOME"], "jars")
     version = zlib.crc32(repr([(each, each.stat().st_mtime) for each in programs]).encode())
     archive = cache_folder() / f"spark-{version:08x}.jsa"
