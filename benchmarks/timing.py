@@ -32,7 +32,10 @@ Results = dict[str, dict[str, str]]  # by table, then by row
 
 
 def write_day(folder: Path, fleet: Fleet, day: int) -> Path:
-    table = fleet.readings(FIRST_DAY + timedelta(day)).to_table()
+    readings = fleet.readings(FIRST_DAY + timedelta(day))
+    names = pl.DataFrame(readings.names, ["meter", "channel", "register"], orient="row")
+    values = readings.values
+    table = names[values.series].with_columns(start=values.start, kwh=values.kwh)
     start = pl.from_epoch("start").dt.replace_time_zone("UTC")
     table.select("meter", "channel", start, "kwh").write_csv(path := folder / f"day-{day}.csv")
     return path

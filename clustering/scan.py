@@ -21,7 +21,7 @@ from clustering.engine import Engine, Item, LocalEngine, Result
 from clustering.scope import Scope
 from metering.intervals import group_bounds
 from metering.models import Stream
-from metering.store.days import BLOCK_METERS, SUMMARY, Curve, Days, Status, key_buckets, key_dates
+from metering.store.days import BLOCK_METERS, Curve, Days, Status, key_buckets, key_dates
 from metering.store.reading import read_days
 
 Arrays = dict[str, np.ndarray]
@@ -75,14 +75,8 @@ class BlockPage:
     def days(self, curve: Curve | None = "load") -> Days:
         """Its days in scope, by date and then by meter, whatever their status."""
         parts = list(read_days(self.stream, self.keys, curve))
-        if len(parts) == 1:
-            [days] = parts
-        else:
-            no_kw = np.empty((0, self.stream.slots if curve else 0), np.float32)
-            days = Days(
-                np.concatenate([np.empty(0, SUMMARY), *(part.summary for part in parts)]),
-                np.concatenate([no_kw, *(part.kw for part in parts)]),
-            )
+        none = Days.empty(self.stream.slots if curve else 0)
+        days = parts[0] if len(parts) == 1 else Days.merged([none, *parts])
         return days if self.meters is None else days[np.isin(days.summary["meter"], self.meters)]
 
     def meter_rows(self, summary: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

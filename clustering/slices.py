@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, ParamSpec, TypeVar
 import numpy as np
 import psycopg
 
-from metering.store.days import BLOCK_METERS, StreamSpec, block_keys
+from metering.store.days import BLOCK_METERS, block_keys
 from metering.store.fetching import fetch_days
+from metering.stream_spec import StreamSpec
 
 if TYPE_CHECKING:
     from clustering.algorithms.blocks import Block

@@ -20,7 +20,7 @@ def knows_meter(stream: Stream, name: str) -> bool:
 
 def delete_meter(request: HttpRequest | None, stream: Stream, name: str) -> bool:
     """Say whether the stream held anything about it."""
-    from metering.store.forget import forget_meter
+    from metering.correcting import forget_meter
 
     had_readings = forget_meter(stream, name)
     if not (entries.forget_meter(stream, name) or had_readings):

@@ -5,7 +5,7 @@ from typing import Any
 from django.urls import reverse
 
 from dashboard.access import Role
-from dashboard.pages.state import PageState
+from dashboard.page_state import PageState
 
 # A page is its route's name and its label. A tab leads to its first page.
 TABS: dict[str, dict[str, str]] = {

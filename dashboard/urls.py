@@ -14,7 +14,7 @@ urlpatterns = [
     path("streams/<slug:name>/", include("dashboard.weather.urls")),
     path("streams/<slug:name>/tariffs/", include("dashboard.tariffs.urls")),
     path("streams/<slug:name>/exceptions/", include("dashboard.worklist.urls")),
-    path("", include("dashboard.access.urls")),
+    path("", include("dashboard.managing.urls")),
     path("", include("dashboard.pages.urls")),
     path("", include("dashboard.live.urls")),
     path("", include("dashboard.analyses.urls")),

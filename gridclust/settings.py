@@ -71,7 +71,7 @@ INSTALLED_APPS = [
     "reports",
     "clustering",
     "metering",
-    "django.contrib.admin",
+    "django.contrib.admin.apps.SimpleAdminConfig",  # Loaded with the URLs, which commands skip.
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -155,7 +155,7 @@ if PUBLIC_URL.startswith("https://"):
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
-CSRF_FAILURE_VIEW = "dashboard.access.account.stale_form"
+CSRF_FAILURE_VIEW = "dashboard.managing.account.stale_form"
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "streams"
 AUTHENTICATION_BACKENDS = [

@@ -18,6 +18,7 @@ def admin_login(request: HttpRequest) -> HttpResponse:
     return redirect_to_login(request.GET.get("next") or reverse("admin:index"), settings.LOGIN_URL)
 
 
+admin.autodiscover()
 handler500 = errors.server_error
 urlpatterns = [
     path("static/<path:name>", static.serve),

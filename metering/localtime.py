@@ -17,7 +17,7 @@ from metering.intervals import group_bounds, ordinals
 DAY = 86_400
 EARLIEST = int(datetime(1900, 1, 1, tzinfo=UTC).timestamp())
 _LATEST = int(datetime(2100, 1, 1, tzinfo=UTC).timestamp())
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EPOCH, _SECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(seconds=1)
 
 SKIPPED_REASON = (
     "this local time does not exist, as the clocks went forward; "
@@ -34,13 +34,17 @@ def to_date(day: int) -> date:
     return _EPOCH.date() + timedelta(int(day))
 
 
+def to_datetime(instant: int, zone: tzinfo = UTC) -> datetime:
+    return (_EPOCH + timedelta(seconds=int(instant))).astimezone(zone)
+
+
 def from_date(day: date) -> int:
     return (day - _EPOCH.date()).days
 
 
 def to_minute(seconds: np.ndarray) -> np.ndarray:
-    """The nearest whole minute, in seconds: a meter's clock is often a little off."""
-    return (seconds + 30).astype(np.int64) // 60 * 60
+    """The nearest whole minute, in seconds: clocks drift, and portals end an hour at 59:59."""
+    return (seconds + 30).astype(np.int64, copy=False) // 60 * 60
 
 
 @cache
@@ -48,8 +52,7 @@ def clock_changes(zone: tzinfo) -> tuple[np.ndarray, np.ndarray]:
     """The n instants at which the zone's offset changes, and the n + 1 offsets around them."""
 
     def offset(instant: int) -> int:
-        wall = (_EPOCH + timedelta(seconds=instant)).astimezone(zone).replace(tzinfo=UTC)
-        return int(wall.timestamp()) - instant
+        return (to_datetime(instant, zone).utcoffset() or timedelta()) // _SECOND
 
     def change(low: int, high: int, before: int) -> int:
         return low + bisect_left(range(low, high), True, key=lambda t: offset(t) != before)

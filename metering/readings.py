@@ -2,14 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from metering.intervals import Intervals
-
-if TYPE_CHECKING:
-    import polars as pl
 
 CHANNELS = ("import", "export", "generation")
 
@@ -61,17 +58,4 @@ class Readings:
             Intervals((np.cumsum(used) - 1)[v.series], v.start, v.seconds, v.kwh, v.estimated),
             self.position,
             self.issued,
-        )
-
-    def to_table(self) -> "pl.DataFrame":
-        import polars as pl
-
-        schema = dict.fromkeys(("meter", "channel", "register"), pl.String)
-        v = self.values
-        return pl.DataFrame(self.names, schema=schema, orient="row")[v.series].with_columns(
-            start=v.start,
-            seconds=v.seconds,
-            kwh=pl.Series(v.kwh, nan_to_null=True),
-            estimated=v.estimated,
-            position=self.position,
         )

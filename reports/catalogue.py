@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from metering.models import Stream
 from reports import cache
 from reports.base import Frames, Report
+from reports.bills import BillsReport
 from reports.candidates.report import CandidatesReport
 from reports.days import DaysReport
 from reports.filters import FilterParameters, is_filter_parameter
@@ -23,7 +24,6 @@ from reports.readings import ReadingsReport
 from reports.segments import SegmentsReport
 from reports.shapes import ShapesReport
 from reports.targets import TargetsReport
-from reports.tariffs.bills import BillsReport
 from reports.weather.report import WeatherReport
 from reports.worklist.report import ExceptionsReport
 

@@ -6,7 +6,7 @@ from django import forms
 from clustering.live.labels import read_labels
 from clustering.naming import clock_time
 from clustering.scan import BlockPage, map_pages, pages
-from metering.store.days import BLOCK_METERS, block_keys, distinct, to_days
+from metering.store.days import BLOCK_METERS, Days, block_keys, distinct
 from metering.store.reading import meter_names
 from reports.base import Frames, Report, blank_if_zero, table
 from reports.parameters import NumbersField, Parameters
@@ -76,7 +76,7 @@ class DaysReport(Report):
         def read(page: BlockPage) -> pl.DataFrame:
             return frame(score_days(shape_set, page.days()))
 
-        yield frame(Scored(to_days([], []), np.empty(0), np.empty(0, np.int32), np.empty(0)))
+        yield frame(score_days(shape_set, Days.empty(stream.slots)))
         every = pages(stream, keys, meters, "date")
         for at in range(0, len(every), PAGES_AT_ONCE):
             yield from list(map_pages(read, every[at : at + PAGES_AT_ONCE]))

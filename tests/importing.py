@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+from metering.importing.formats.layout import Known
 from metering.importing.formats.options import AmbiguousError, Options
 from metering.importing.formats.reader import naming, read_file
 from metering.importing.formats.sources import Source
-from metering.importing.formats.table.layout import Known
 from metering.importing.storing import import_files
 from metering.ingest.validation import validate
 
@@ -45,6 +45,18 @@ def store(stream, *contents, dry_run=False, rejects=None, **options):
     return receipt
 
 
+def to_table(readings):
+    schema = dict.fromkeys(("meter", "channel", "register"), pl.String)
+    values = readings.values
+    return pl.DataFrame(readings.names, schema=schema, orient="row")[values.series].with_columns(
+        start=values.start,
+        seconds=values.seconds,
+        kwh=pl.Series(values.kwh, nan_to_null=True),
+        estimated=values.estimated,
+        position=readings.position,
+    )
+
+
 class Read:
     """A file's valid readings, with no database."""
 
@@ -57,10 +69,11 @@ class Read:
                 self.notes += file.notes + file.warnings
                 for chunk in file.chunks():
                     checked = validate(chunk.readings)
-                    tables.append(checked.readings.to_table())
+                    tables.append(to_table(checked.readings))
                     self.blanks += checked.blanks
                     self.rejected += chunk.rejected.rows()
-                    self.rejected += [(chunk.lines[at], why) for at, why in checked.rejected.rows()]
+                    faults = [(at, why) for why, own in checked.faults.items() for at in own]
+                    self.rejected += [(chunk.lines[at], why) for at, why in sorted(faults)]
         self.table = pl.concat(tables).sort("meter", "channel", "register", "start")
 
     @property

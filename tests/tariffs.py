@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from reports.bills import BillsReport
 from reports.models import Tariff
-from reports.tariffs.bills import BillsReport
 from reports.tariffs.rates import Charge, Rate, Window
 from tests.reporting import ask
 

@@ -24,9 +24,9 @@ from metering.intervals import Intervals
 from metering.localtime import DAY, from_date
 from metering.models import Stream
 from metering.store.days import series_key
+from reports.simulated_tariffs import RATES, add_simulated_tariffs
 from reports.tariffs.pricing import price
 from reports.tariffs.schedule import Schedule
-from reports.tariffs.simulated import RATES, add_simulated_tariffs
 from reports.tariffs.urdb import read_urdb
 
 # PySAM's year starts on a Monday and has no clock changes, so the homes' days are laid on 2018.

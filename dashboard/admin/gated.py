@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from dashboard.access import Role, record, streams_for
-from dashboard.access.forms import changes
+from dashboard.managing.forms import changes
 from metering.models import Stream
 
 STREAM_FILTER = ("stream", admin.RelatedOnlyFieldListFilter)

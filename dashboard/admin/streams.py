@@ -10,9 +10,9 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from dashboard.access import Role
-from dashboard.access.forms import StreamForm
-from dashboard.access.streams import note_creation
 from dashboard.admin.gated import GatedAdmin
+from dashboard.managing.forms import StreamForm
+from dashboard.managing.streams import note_creation
 from metering.ingest import inbox
 from metering.models import Stream
 

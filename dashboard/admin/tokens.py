@@ -7,8 +7,8 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
 from dashboard.access import Role, record
-from dashboard.access.forms import TokenForm
 from dashboard.admin.gated import STREAM_FILTER, GatedAdmin
+from dashboard.managing.forms import TokenForm
 from metering.models import Token
 
 

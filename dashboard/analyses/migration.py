@@ -19,7 +19,7 @@ from dashboard.analyses.forms import DateField
 from dashboard.analyses.runs import PAGE_ROWS, find
 from dashboard.analyses.summary import scope_in_words
 from dashboard.api.tables import download, refused_download
-from dashboard.pages.state import PageState
+from dashboard.page_state import PageState
 from metering.models import Stream
 from metering.store.reading import meter_names
 from reports.cache import digest

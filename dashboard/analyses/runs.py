@@ -14,7 +14,7 @@ from clustering.shapes import ShapeSet
 from dashboard.access import Role, gate, record
 from dashboard.analyses.start import free_name, start_for
 from dashboard.analyses.summary import progress_in_words, scope_in_words
-from dashboard.pages.state import PageState
+from dashboard.page_state import PageState
 from metering.models import Stream
 from workers.tasks.analyses import job_of
 

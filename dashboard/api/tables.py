@@ -15,7 +15,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 
 from dashboard.api.access import refusal, stream_api
 from dashboard.api.replies import AnalysisRow
-from dashboard.pages.state import PageState
+from dashboard.page_state import PageState
 from metering.models import Stream
 from reports.catalogue import Table, open_table
 from workers.tasks.reports import fill

@@ -24,7 +24,7 @@ def decide(
     releases: bool,
 ) -> str:
     """Do it, put it in the audit trail, and say what changed. An unknown meter is a LookupError."""
-    from metering.store.withholding import release, withhold
+    from metering.correcting import release, withhold
 
     if len(reason) > MAX_REASON or not reason.isprintable():
         raise ValueError(f"A reason is one line of at most {MAX_REASON} characters.")

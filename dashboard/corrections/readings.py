@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST
 
 from dashboard.access import Role, gate
 from dashboard.corrections import deciding
-from dashboard.pages.state import PageState
+from dashboard.page_state import PageState
 from metering.localtime import from_date, to_date
 from metering.models import Meter, Stream
 from metering.spans import describe_span, parse_span

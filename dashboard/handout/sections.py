@@ -7,6 +7,7 @@ import numpy as np
 
 from dashboard.handout.charts import Line, chart, day_chart
 from reports.base import Report
+from reports.bills import BillsReport
 from reports.candidates.report import KINDS, CandidatesReport
 from reports.group_loads import DURATION_SHARES
 from reports.groups import GroupsReport
@@ -14,7 +15,6 @@ from reports.periods import PERIODS
 from reports.segments import SegmentsReport
 from reports.shapes import ShapesReport
 from reports.targets import TargetsReport
-from reports.tariffs.bills import BillsReport
 from reports.weather.report import WeatherReport
 
 Context = dict[str, Any]

@@ -4,8 +4,8 @@ from typing import Any
 
 from django import forms
 
+from metering.importing.formats.layout import SHARED, Layout, Sample
 from metering.importing.formats.options import SETTINGS, FormatError, Options, Setting
-from metering.importing.formats.table.layout import SHARED, Layout, Sample
 from metering.importing.layouts import check_name
 from metering.models import KeptLayout, Stream
 

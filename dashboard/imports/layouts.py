@@ -9,7 +9,7 @@ from django.utils.text import slugify
 
 from dashboard.access import Role, gate, record
 from dashboard.imports.forms import LayoutForm
-from metering.importing.formats.table.layout import Layout
+from metering.importing.formats.layout import Layout
 from metering.models import Stream
 
 

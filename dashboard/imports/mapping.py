@@ -6,14 +6,14 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from metering.importing.formats.options import UNITS
-from metering.importing.formats.table.layout import (
+from metering.importing.formats.layout import (
     LABEL_ROLES,
     ROLES,
     ColumnRole,
     Layout,
     Sample,
 )
+from metering.importing.formats.options import UNITS
 from metering.readings import CHANNELS
 
 SHOWN_COLUMNS = 400

@@ -12,8 +12,8 @@ from dashboard.access import Role, gate, record
 from dashboard.imports.forms import OptionsForm
 from dashboard.imports.layouts import layout_file
 from dashboard.imports.mapping import MappingForm
+from metering.importing.formats.layout import Layout, Sample
 from metering.importing.formats.options import FormatError, without_flags
-from metering.importing.formats.table.layout import Layout, Sample
 from metering.importing.layouts import keep_layout
 from metering.importing.receipt import Receipt
 from metering.models import Stream, Upload

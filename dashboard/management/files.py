@@ -13,8 +13,8 @@ from typing import Any, TextIO
 from django.core.management import CommandError
 
 from dashboard.management.base import StreamCommand
+from metering.importing.formats.layout import MAX_LAYOUT_CHARACTERS, Layout
 from metering.importing.formats.options import SETTINGS, FormatError, Options, Setting
-from metering.importing.formats.table.layout import MAX_LAYOUT_CHARACTERS, Layout
 from metering.importing.receipt import Receipt
 
 LOG_SECONDS = 15

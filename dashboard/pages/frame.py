@@ -14,9 +14,9 @@ from django.shortcuts import render
 from django.urls import resolve, reverse
 
 from dashboard.access import Role, gate
+from dashboard.page_state import PageState
 from dashboard.pages.filter_bar import filter_bar
 from dashboard.pages.meter_sets import SHORTLISTS
-from dashboard.pages.state import PageState
 from metering.models import Stream
 from reports.base import Report
 from reports.catalogue import pin, table_parameters

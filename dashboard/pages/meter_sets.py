@@ -10,7 +10,7 @@ from django.urls import reverse
 
 from dashboard.access import Role, gate
 from dashboard.api.tables import refused_download
-from dashboard.pages.state import PageState
+from dashboard.page_state import PageState
 from metering.models import Stream
 from reports.catalogue import open_table
 from reports.meter_ids import numbers_of

@@ -15,8 +15,8 @@ from django.db.models.functions import Now
 from django.http import HttpRequest, parse_cookie
 
 from dashboard.access import streams_for
-from dashboard.live.feed import updates
 from dashboard.sockets.base import StreamConsumer, in_thread
+from dashboard.sockets.feed import updates
 from metering.models import Stream
 
 

@@ -5,8 +5,8 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from dashboard.pages.frame import Context, Page, for_plot, sort_heading, stream_page
+from reports.bills import CHARGES, BillsReport
 from reports.meter_ids import names_of
-from reports.tariffs.bills import CHARGES, BillsReport
 
 BINS, MOST_GROUPS_DRAWN = 40, 40
 _CHARGE_LABELS = ("Fixed", "Energy", "Demand", "Export credit", "Up to the minimum")

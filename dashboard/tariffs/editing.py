@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from dashboard.access import Role, gate, record
-from dashboard.pages.state import PageState
+from dashboard.page_state import PageState
 from dashboard.tariffs.forms import RateForm, UploadForm
 from metering.models import Stream
 from reports.models import Tariff

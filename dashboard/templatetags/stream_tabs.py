@@ -6,7 +6,7 @@ from django import template
 
 from dashboard.access import Role
 from dashboard.navigation import navigation
-from dashboard.pages.state import PageState
+from dashboard.page_state import PageState
 
 register = template.Library()
 

@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 
-from dashboard.pages.state import PageState
+from dashboard.page_state import PageState
 from metering.models import Meter
 from reports.worklist.entries import RETIRED, TO_DO
 from reports.worklist.flags import flags_by_meter, standing

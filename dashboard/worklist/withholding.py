@@ -1,13 +1,12 @@
 """Withholding an entry's readings, or releasing them, in one step."""
 
-from datetime import UTC, datetime, timedelta
-
 from django.core.exceptions import BadRequest
 from django.http import HttpRequest
 
 from dashboard.corrections.deciding import decide
 from metering.importing.receipt import describe_effect
 from metering.ingest.inbox import importing
+from metering.localtime import to_datetime
 from metering.store.totals import change_since, read_totals
 from reports.worklist import entries
 from reports.worklist.entries import Status
@@ -16,7 +15,6 @@ from reports.worklist.periods import Periods, not_yet_withheld, periods_of
 from reports.worklist.report import ExceptionsReport
 
 MAX_PERIODS = 200  # each is a decision of its own, made while the stream's readings wait
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def offered(report: ExceptionsReport, row: int) -> dict[str, Periods]:
@@ -50,7 +48,7 @@ def withhold_or_release(
             )
         before, reason = read_totals(stream.pk), f"Worklist: {kind.label}"
         for start, end in periods:
-            span = _EPOCH + timedelta(seconds=start), _EPOCH + timedelta(seconds=end)
+            span = to_datetime(start), to_datetime(end)
             decide(request, stream, meter, span, reason, releases=releases)
         effect = ", ".join(describe_effect(change_since(stream.pk, before)))
         said = f"{'Released' if releases else 'Withheld'} its readings: {effect or 'none changed'}"

@@ -16,11 +16,11 @@ import polars as pl
 from django.conf import settings
 
 from metering.importing.formats.batching import ahead
+from metering.importing.formats.layout import Known, Sample
 from metering.importing.formats.options import FormatError, Options, quoted
 from metering.importing.formats.parsed import Chunk, Parsed
 from metering.importing.formats.reader import naming, read_file
 from metering.importing.formats.sources import Source
-from metering.importing.formats.table.layout import Known, Sample
 from metering.importing.receipt import OUTRANKED, Receipt
 from metering.ingest.validation import CONFLICT, validate
 from metering.intervals import TOTAL_SECONDS, Intervals

@@ -7,9 +7,9 @@ from datetime import date
 
 import numpy as np
 
+from metering.importing.formats.layout import Known
 from metering.importing.formats.options import AmbiguousError, Options, counted, listed, quoted
 from metering.importing.formats.parsed import Parsed
-from metering.importing.formats.table.layout import Known
 from metering.importing.receipt import OUTRANKED, Receipt
 from metering.localtime import local_dates, to_date
 from metering.models import Stream

@@ -2,8 +2,8 @@
 
 from functools import partial
 
+from metering.importing.formats.layout import Known, Layout
 from metering.importing.formats.options import FormatError, quoted
-from metering.importing.formats.table.layout import Known, Layout
 from metering.models import KeptLayout, Stream
 
 MAX_LAYOUTS = 200

@@ -10,9 +10,9 @@ from django.db import transaction
 
 from metering.importing.accounting import ReceiptBuilder, Report
 from metering.importing.checks import Checks
+from metering.importing.formats.layout import Sample
 from metering.importing.formats.options import Options
 from metering.importing.formats.sources import Source
-from metering.importing.formats.table.layout import Sample
 from metering.importing.layouts import known_to
 from metering.importing.receipt import Receipt
 from metering.ingest import inbox

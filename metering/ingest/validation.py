@@ -2,16 +2,12 @@
 
 import time
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from metering.intervals import TOTAL_SECONDS, Intervals
 from metering.localtime import DAY, EARLIEST
 from metering.readings import CHANNELS, Readings, SeriesName
-
-if TYPE_CHECKING:
-    import polars as pl
 
 MAX_NAME_LENGTH = 128
 MAX_MINUTES = 35 * 24 * 60
@@ -28,18 +24,6 @@ class Checked:
     faults: dict[str, np.ndarray]  # for each reason, the position of each value it rejected
     duplicates: int
     blanks: int
-
-    @property
-    def rejected(self) -> "pl.DataFrame":
-        """A row per rejected value: position, reason."""
-        import polars as pl
-
-        schema = pl.Schema({"position": pl.Int64(), "reason": pl.String()})
-        parts = [
-            pl.DataFrame({"position": positions, "reason": reason}, schema=schema)
-            for reason, positions in self.faults.items()
-        ]
-        return pl.concat([pl.DataFrame(schema=schema), *parts]).sort("position")
 
 
 def validate(readings: Readings) -> Checked:

@@ -16,8 +16,9 @@ from django.db import migrations, transaction
 
 from metering.intervals import Intervals
 from metering.localtime import midnights, to_minute
-from metering.store.days import Status, StreamSpec, day_key, day_keys, find, key_dates, key_meters
+from metering.store.days import Status, day_key, day_keys, find, key_dates, key_meters
 from metering.store.sql import cursor
+from metering.stream_spec import StreamSpec
 
 BYTES_AT_ONCE, BLOCKS_AT_ONCE, FRAMES_AT_ONCE = 4 << 20, 500, 20
 REPORT_SECONDS = 3

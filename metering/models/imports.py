@@ -1,13 +1,11 @@
 """Files uploaded through the page, and what a stream remembers of its imports."""
 
 import uuid
-from dataclasses import replace
 from pathlib import Path
 
 from django.conf import settings
 from django.db import models
 
-from metering.importing.formats.options import Options
 from metering.models.streams import Stream
 
 
@@ -89,9 +87,3 @@ class Upload(models.Model):
 
     def file_path(self, number: int) -> Path:
         return self.folder / f"file-{number}"
-
-    def parsed_options(self) -> Options:
-        from metering.importing.formats.table.layout import Layout  # brings numpy
-
-        layouts = tuple(map(Layout.from_json, self.layouts.values()))
-        return replace(Options.of(self.options), layouts=layouts)

@@ -9,7 +9,7 @@ from django.db import models, transaction
 
 from metering.daytypes import validate_country
 from metering.localtime import zone_names
-from metering.store.days import StreamSpec
+from metering.stream_spec import StreamSpec
 
 
 def validate_zone(name: str) -> None:

@@ -9,17 +9,18 @@ from metering.intervals import group_bounds
 from metering.store.days import (
     FORMAT_VERSION,
     Days,
-    StreamSpec,
     block_keys,
     distinct,
     find,
     key_buckets,
     sql_array,
 )
+from metering.store.fetching import Stored, fetch_blocks
 from metering.store.packing import pack_records, pack_runs
 from metering.store.runs import WITHHELD, Runs
 from metering.store.sql import cursor, select_integers
 from metering.store.summarise import loads
+from metering.stream_spec import StreamSpec
 
 READINGS_AT_ONCE, BLOCKS_AT_ONCE = 500_000, 1_000  # these bound memory
 # With this many readings to a slot, the load is quicker to read than to derive, and adds little.
@@ -41,6 +42,12 @@ def batches(sizes: np.ndarray) -> Iterator[slice]:
     cost = np.maximum(sizes, READINGS_AT_ONCE // BLOCKS_AT_ONCE)
     bounds = group_bounds((cost.cumsum() - cost) // READINGS_AT_ONCE)
     return (slice(low, high) for low, high in pairwise(bounds.tolist()))
+
+
+def read_blocks(stream_id: int, keys: np.ndarray) -> Iterator[Stored]:
+    """These blocks with their journal, a batch at a time."""
+    for rows in batches(block_sizes(stream_id, keys)):
+        yield fetch_blocks(cursor(), stream_id, keys[rows])
 
 
 def delete_blocks(stream_id: int, keys: np.ndarray) -> None:

@@ -6,9 +6,8 @@ they sort oldest first and `key + NEXT_DAY` is the same place a day later.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import tzinfo
 from enum import IntEnum
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -18,14 +17,6 @@ FORMAT_VERSION = 2
 BLOCK_METERS = 64
 NEXT_DAY = 1 << 32
 REGISTER_LEVELS = 6  # 24 digits to this base fit in 64 bits
-
-
-class StreamSpec(NamedTuple):
-    """What it takes to read a stream's days without Django."""
-
-    id: int
-    zone: tzinfo
-    slots: int
 
 
 class Status(IntEnum):
@@ -79,6 +70,10 @@ class Days:
         if isinstance(rows, np.ndarray) and rows.dtype == bool and rows.all():
             return self
         return type(self)(pick(self.summary, rows), self.kw[rows])
+
+    @classmethod
+    def empty(cls, slots: int) -> Self:
+        return cls(np.zeros(0, SUMMARY), np.zeros((0, slots), np.float32))
 
     @classmethod
     def merged(cls, parts: Sequence["Days"]) -> Self:
@@ -195,9 +190,3 @@ def check_format(versions: Iterable[int]) -> None:
             f"Stored readings have format {unknown.pop()}, and this gridclust reads format "
             f"{FORMAT_VERSION}."
         )
-
-
-def to_days(summaries: Sequence[bytes], curves: Sequence[bytes]) -> Days:
-    summary = np.frombuffer(bytearray().join(summaries), SUMMARY)
-    kw = np.frombuffer(bytearray().join(curves), "<f4")
-    return Days(summary, kw.reshape(len(summary), len(kw) // max(len(summary), 1)))

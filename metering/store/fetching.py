@@ -18,7 +18,6 @@ from metering.store.days import (
     Curve,
     Days,
     Status,
-    StreamSpec,
     check_format,
     day_keys,
     find,
@@ -27,6 +26,7 @@ from metering.store.days import (
     sql_array,
 )
 from metering.store.runs import Runs
+from metering.stream_spec import StreamSpec
 
 # A journal row's share of one block. It is dead once the block has been folded at its revision.
 SEGMENT = np.dtype(

@@ -5,8 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import zstandard
 
-from metering.ingest import inbox
-from metering.models import AttributeEdit, Import, Stream
+from metering.models import Import, Stream
 from metering.store.days import FORMAT_VERSION, check_format, distinct
 from metering.store.editing import writing
 from metering.store.reading import meter_keys
@@ -29,18 +28,12 @@ def forget_import(record: Import, progress: Callable[[float], None]) -> None:
     _remove(record.stream, keys, lambda runs: runs.from_import(record.pk), progress)
 
 
-def forget_meter(stream: Stream, name: str) -> bool:
-    """Remove all that the store holds of a meter, undo records included; say if there was any."""
-    with inbox.importing(stream):
-        had_attributes, _ = stream.attributes.filter(meter=name).delete()
-        had_edits, _ = AttributeEdit.objects.filter(record__stream=stream, meter=name).delete()
-        had_decisions, _ = stream.decisions.filter(meter=name).delete()
-        if meter := stream.meters.filter(name=name).first():
-            keys = meter_keys(stream, meter.number)
-            _remove(stream, keys, lambda runs: runs.meters == meter.number, lambda done: None)
-            with writing(stream) as writer:  # Dead rows of the journal may still hold its values.
-                writer.tidy_journal(everything=True)
-    return bool(meter or had_attributes or had_edits or had_decisions)
+def forget_readings(stream: Stream, number: int) -> None:
+    """Under the lock, remove the meter with this number and all its readings."""
+    keys = meter_keys(stream, number)
+    _remove(stream, keys, lambda runs: runs.meters == number, lambda done: None)
+    with writing(stream) as writer:  # Dead rows of the journal may still hold its values.
+        writer.tidy_journal(everything=True)
 
 
 def _remove(

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime
 
 import numpy as np
 
 from metering.intervals import TOTAL_SECONDS
+from metering.localtime import to_datetime
 from metering.models import Stream
 from metering.readings import CHANNELS
 from metering.store import runs as store
@@ -15,7 +16,6 @@ from metering.store.reading import meter_keys, read_days, read_runs
 from metering.store.runs import Runs
 from metering.store.summarise import begin_on_their_date, differences
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _STATES = {
     store.STANDS: "stored",
     store.WITHHELD: "withheld",
@@ -69,16 +69,13 @@ def list_day(stream: Stream, number: int, day: date) -> list[Listed]:
     runs = runs[np.lexsort((-table["arrival"], table["start"], fine, table["series"]))]
     registers = register_names(stream)
 
-    def local(instant: int) -> datetime:
-        return (_EPOCH + timedelta(seconds=int(instant))).astimezone(stream.zone)
-
     def listed(run: np.void, kwh: float, suspicion: str, difference: float) -> Listed:
         rest = kwh - float(run["covered_kwh"])
         return Listed(
             CHANNELS[series_channels(run["series"])],
             registers[series_registers(run["series"])],
-            local(run["start"]),
-            local(run["start"] + run["seconds"]),
+            to_datetime(run["start"], stream.zone),
+            to_datetime(run["start"] + run["seconds"], stream.zone),
             kwh,
             bool(run["flags"] & store.ESTIMATED),
             _STATES[int(run["state"])],

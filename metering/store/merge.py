@@ -14,7 +14,7 @@ from metering.models import Stream
 from metering.readings import Origin, Readings
 from metering.store import resends
 from metering.store.crossing import settle_crossings
-from metering.store.days import SUMMARY, StreamSpec, distinct
+from metering.store.days import SUMMARY, distinct
 from metering.store.editing import writing
 from metering.store.holds import hold_arrivals
 from metering.store.numbering import series_keys
@@ -26,6 +26,7 @@ from metering.store.repeated_hour import Doubt, place_repeated
 from metering.store.runs import CROSSING, FROM_FILE, PIECE, STANDS, Runs, match
 from metering.store.summarise import summarise
 from metering.store.writer import OpenBlocks, Writer
+from metering.stream_spec import StreamSpec
 
 RUNS_AT_ONCE = 250_000  # bounds memory: a total is kept on each of its dates
 _FRAME_BITS = 16

@@ -7,9 +7,10 @@ import numpy as np
 from metering.intervals import TOTAL_SECONDS, Intervals
 from metering.localtime import EARLIEST
 from metering.readings import CHANNELS
-from metering.store.days import StreamSpec, distinct, series_channels
+from metering.store.days import distinct, series_channels
 from metering.store.runs import HELD, PIECE, REPLACED, SUSPECT, WITHHELD, Runs, match
 from metering.store.summarise import begin_on_their_date
+from metering.stream_spec import StreamSpec
 
 
 class Outcome(IntEnum):

@@ -7,12 +7,11 @@ and is the worklist's business.
 import numpy as np
 
 from metering.intervals import group_bounds
-from metering.store.blocks import batches, block_sizes
-from metering.store.days import StreamSpec, block_key, distinct, series_meters
-from metering.store.fetching import fetch_blocks
+from metering.store.blocks import read_blocks
+from metering.store.days import block_key, distinct, series_meters
 from metering.store.runs import ERROR_CODE, IMPOSSIBLE, PIECE, Runs, match
-from metering.store.sql import cursor
 from metering.store.summarise import begin_on_their_date
+from metering.stream_spec import StreamSpec
 
 # As loggers write them, in kWh or in kW. The long ones are all nines, or a full binary counter.
 CODES = (
@@ -89,8 +88,8 @@ def _peak_is_under(
         wanted = distinct(of_value[peaks[of_value, -1] < kw])
         keys = block_key(dates[wanted, None] + offsets, series_meters(series[wanted, None]))
         keys = distinct(keys.ravel())
-        for some in batches(block_sizes(spec.id, keys)):
-            stored = fetch_blocks(cursor(), spec.id, keys[some]).runs
+        for blocks in read_blocks(spec.id, keys):
+            stored = blocks.runs
             look_at(stored[np.isin(stored.table["series"], series[wanted])], wanted, offsets)
     peak = np.where(peaks > 0, peaks, np.inf).min(axis=1)
     return (counts[of_value] >= FEWEST_READINGS) & (peak[of_value] < kw)

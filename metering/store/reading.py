@@ -11,7 +11,6 @@ from metering.localtime import from_date, to_date
 from metering.models import Stream
 from metering.store.days import (
     BLOCK_METERS,
-    SUMMARY,
     Curve,
     Days,
     block_key,
@@ -19,7 +18,7 @@ from metering.store.days import (
     key_dates,
     series_meters,
 )
-from metering.store.fetching import fetch_blocks, fetch_days, join_segments, unpack_segments
+from metering.store.fetching import fetch_days, join_segments, unpack_segments
 from metering.store.runs import PIECE, Runs
 from metering.store.sql import aggregated, cursor, select_integers, to_integers
 
@@ -72,11 +71,10 @@ def revisions(
 
 def read_runs(stream: Stream, keys: np.ndarray, meters: np.ndarray | None = None) -> Iterator[Runs]:
     """Every reading in these blocks with its state, a page at a time; or those of some meters."""
-    from metering.store.blocks import batches, block_sizes
+    from metering.store.blocks import read_blocks
     from metering.store.precedence import resolve
 
-    for rows in batches(block_sizes(stream.pk, keys)):
-        stored = fetch_blocks(cursor(), stream.pk, keys[rows])
+    for stored in read_blocks(stream.pk, keys):
         runs = stored.runs
         if meters is not None:
             runs = runs[np.isin(series_meters(runs.table["series"]), meters)]
@@ -109,7 +107,7 @@ def read_loads(stream: Stream, keys: np.ndarray, slots: int) -> Iterator[Days]:
 
 def meter_days(stream: Stream, number: int, curve: Curve | None = None) -> Days:
     """Every day of one meter."""
-    none = Days(np.zeros(0, SUMMARY), np.zeros((0, stream.slots if curve else 0), np.float32))
+    none = Days.empty(stream.slots if curve else 0)
     pages = read_days(stream, meter_keys(stream, number), curve)
     return Days.merged([none, *(page[page.summary["meter"] == number] for page in pages)])
 

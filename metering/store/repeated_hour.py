@@ -12,11 +12,10 @@ import numpy as np
 
 from metering.intervals import Intervals
 from metering.localtime import local_dates, to_instants, to_wall
-from metering.store.blocks import batches, block_sizes
-from metering.store.days import StreamSpec, block_key, distinct, series_meters
-from metering.store.fetching import fetch_blocks
+from metering.store.blocks import read_blocks
+from metering.store.days import block_key, distinct, series_meters
 from metering.store.runs import PIECE
-from metering.store.sql import cursor
+from metering.stream_spec import StreamSpec
 
 _NEAR_SECONDS = 3 * 3600
 
@@ -45,8 +44,8 @@ def place_repeated(spec: StreamSpec, arriving: Intervals, doubts: list[Doubt]) -
     known: dict[int, dict[int, set[float]]] = defaultdict(dict)  # kWh by series and start
     dates = local_dates(np.r_[heads.start, heads.start + shifts], spec.zone)
     keys = distinct(block_key(dates, np.tile(series_meters(heads.series), 2)))
-    for some in batches(block_sizes(spec.id, keys)):
-        runs = fetch_blocks(cursor(), spec.id, keys[some]).runs
+    for blocks in read_blocks(spec.id, keys):
+        runs = blocks.runs
         stored = runs[runs.table["state"] != PIECE].intervals()
         stored = stored[near(stored)]
         for series, start, kwh in zip(*_columns(stored), strict=True):

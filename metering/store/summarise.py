@@ -12,7 +12,6 @@ from metering.store.days import (
     SUMMARY,
     Days,
     Status,
-    StreamSpec,
     day_keys,
     distinct,
     key_dates,
@@ -30,6 +29,7 @@ from metering.store.runs import (
     WITHHELD,
     Runs,
 )
+from metering.stream_spec import StreamSpec
 
 MAX_MISSING_MINUTES = 120
 # A total agrees with its finer readings if it is this near, which allows for their rounding.

@@ -17,7 +17,6 @@ from metering.store.days import (
     SUMMARY,
     Days,
     Status,
-    StreamSpec,
     block_keys,
     blocks_of,
     day_keys,
@@ -30,6 +29,7 @@ from metering.store.days import (
 )
 from metering.store.fetching import fetch_days
 from metering.store.sql import cursor, select_integers
+from metering.stream_spec import StreamSpec
 
 _METERS_AT_ONCE = 16_384
 _HOURS = np.uint64(REGISTER_LEVELS) ** np.arange(24, dtype=np.uint64)

@@ -1,7 +1,6 @@
 """When something that recurs began."""
 
 import numpy as np
-from scipy.special import xlogy
 
 MIN_GAIN = 6.0  # in log likelihood, for two rates to be believed over one
 
@@ -15,6 +14,8 @@ def onset(events: np.ndarray, days: int) -> int:
     >>> onset(np.array([3, 100, 102, 103, 105, 108, 109]), 110)
     1
     """
+    from scipy.special import xlogy  # slow to import
+
     before, after = np.arange(len(events)), np.arange(len(events), 0, -1)
     early, late = before / np.maximum(events, 1), after / (days - events)
     gain = xlogy(before, early) + xlogy(after, late) - xlogy(len(events), len(events) / days)

@@ -12,8 +12,8 @@ from pytest import approx
 
 from clustering.live.status import stream_status
 from dashboard.access import Role
+from metering.correcting import forget_meter
 from metering.importing.formats.options import AmbiguousError, FormatError
-from metering.store.forget import forget_meter
 from tests.access import client_for
 from tests.importing import lines, stamps, store, write
 from tests.sending import days, learn_all, new_stream, reading, send

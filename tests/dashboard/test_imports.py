@@ -18,7 +18,7 @@ from gridclust.stack.ports import free_port
 from metering.importing.timeline import Timeline
 from metering.models import Upload
 from metering.simulation import Fleet
-from tests.importing import lines, stamps, write
+from tests.importing import lines, stamps, to_table, write
 from tests.sending import days, new_stream
 from tests.tables import EXPECTED, LAYOUTS, parquet, text
 from tests.uploading import address, press
@@ -72,11 +72,11 @@ def test_frames_of_a_replay_follow_the_clock_and_lose_nothing(tmp_path):
         timeline = Timeline(scratch)
         for part in (day[480:], day[:480]):
             timeline.add("file", part)
-        frames = [frame.to_table() for frame in timeline.frames(100)]
+        frames = [to_table(frame) for frame in timeline.frames(100)]
     assert max(map(len, frames)) <= 100
     assert all(a["start"].max() <= b["start"].min() for a, b in pairwise(frames))
     sent = sorted(row[:-1] for frame in frames for row in frame.rows())
-    assert sent == sorted(row[:-1] for row in day.to_table().rows())
+    assert sent == sorted(row[:-1] for row in to_table(day).rows())
 
 
 def test_replay_reaches_meter_days_through_the_socket_and_may_be_repeated(stack, tmp_path):

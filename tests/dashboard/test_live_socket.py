@@ -13,7 +13,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from benchmarks.sending import FIRST_DAY, send_all
-from dashboard.live import feed
+from dashboard.sockets import feed
 from dashboard.sockets.base import in_thread
 from metering.ingest.frames import encode
 from metering.simulation import Fleet

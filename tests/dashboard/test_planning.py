@@ -13,7 +13,7 @@ from metering.ingest import inbox
 from metering.simulation import Fleet, temperature_c
 from metering.store.merge import merge
 from reports import cache
-from reports.tariffs.simulated import add_simulated_tariffs
+from reports.simulated_tariffs import add_simulated_tariffs
 from reports.weather import temperatures
 from tests.access import client_for
 from tests.analysing import analyse, on, small_fleet

@@ -14,8 +14,8 @@ from pytest import approx
 from benchmarks.sending import send_all
 from dashboard.access import Role
 from dashboard.tariffs.forms import RateForm
+from reports.simulated_tariffs import RATES
 from reports.tariffs.rates import Charge, Rate, Tier, Window
-from reports.tariffs.simulated import RATES
 from tests.access import client_for
 from tests.analysing import days_of, small_fleet
 from tests.sending import EVENING, MORNING

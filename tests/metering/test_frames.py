@@ -12,6 +12,7 @@ import pyarrow as pa
 import pytest
 
 from metering.ingest.frames import MAX_FRAME_BYTES, MAX_FRAME_VALUES, Frame, encode, receive
+from tests.importing import to_table
 from tests.sending import reading
 
 ZONE = ZoneInfo("Europe/Zurich")
@@ -43,7 +44,7 @@ def as_arrow(data):
 
 
 def rows(received):
-    return sorted(received.readings.to_table().drop("position").rows())
+    return sorted(to_table(received.readings).drop("position").rows())
 
 
 def test_accepted_counts_values_but_not_blanks():

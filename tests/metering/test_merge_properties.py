@@ -9,12 +9,11 @@ import pytest
 from pytest import approx
 
 from clustering.live.status import stream_status
+from metering.correcting import forget_meter, release, withhold
 from metering.importing.undoing import undo
 from metering.store import blocks, journal, merge, precedence
 from metering.store.editing import writing
-from metering.store.forget import forget_meter
 from metering.store.reading import read_intervals, revisions, stored_keys
-from metering.store.withholding import release, withhold
 from tests.metering import oracle
 from tests.sending import (
     curves,

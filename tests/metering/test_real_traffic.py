@@ -11,10 +11,10 @@ from pytest import approx
 
 from clustering.live.status import stream_status
 from dashboard.ingest import accept
+from metering.correcting import forget_meter
 from metering.ingest.frames import Frame, encode
 from metering.intervals import Intervals
 from metering.readings import Readings
-from metering.store.forget import forget_meter
 from metering.store.listing import list_day
 from metering.store.merge import merge, merge_file
 from metering.store.reading import read_intervals, stored_keys

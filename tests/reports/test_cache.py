@@ -6,8 +6,8 @@ import pytest
 
 from clustering.models import LiveModel
 from clustering.scope import Scope
+from metering.correcting import forget_meter
 from metering.localtime import from_date
-from metering.store.forget import forget_meter
 from reports import cache
 from reports.filters import ReportFilter, recent
 from reports.shapes import ShapesReport

@@ -8,7 +8,7 @@ import pytest
 from clustering.analyses import scores
 from clustering.scope import Scope
 from clustering.shapes import ShapeSet
-from metering.store.forget import forget_meter
+from metering.correcting import forget_meter
 from metering.store.reading import meter_days, meter_names
 from reports.migration import Migration, Standing, halves, migration
 from tests.analysing import analyse, days_of, on, small_fleet

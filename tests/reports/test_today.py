@@ -7,8 +7,8 @@ import pytest
 from pytest import approx
 
 from dashboard.management.commands.simulate import as_reported
+from metering.correcting import forget_meter
 from metering.simulation import Fleet
-from metering.store.forget import forget_meter
 from metering.store.merge import merge
 from reports.today import following, open_date
 from reports.today.following import today

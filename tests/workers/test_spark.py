@@ -30,7 +30,7 @@ from metering.ingest import inbox
 from metering.simulation import Fleet
 from metering.store.merge import merge
 from reports import groups
-from reports.tariffs.simulated import add_simulated_tariffs
+from reports.simulated_tariffs import add_simulated_tariffs
 from reports.weather import temperatures
 from tests.analysing import analyse, small_fleet
 from tests.reporting import give_shapes, rows

@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from metering.importing.formats.options import AmbiguousError, FormatError, without_flags
+from metering.importing.formats.layout import Layout, Sample
+from metering.importing.formats.options import AmbiguousError, FormatError, Options, without_flags
 from metering.ingest.inbox import allow_pauses
 from metering.models import Upload
 from workers.jobs import Progress, job
@@ -20,7 +21,6 @@ from workers.messages import best_effort
 from workers.tasks import live
 
 if TYPE_CHECKING:
-    from metering.importing.formats.table.layout import Sample
     from metering.readings import Readings
 
 KEEP_FILES_FOR = timedelta(days=7)
@@ -126,16 +126,17 @@ def _import_readings(upload: Upload, progress: Progress, *, dry_run: bool) -> No
     def watch(readings: "Readings") -> None:
         upload.preview = upload.preview or first_days(readings, upload.stream.zone)
 
-    def sampled(sample: "Sample | None") -> None:
+    def sampled(sample: Sample | None) -> None:
         seen = [each["signature"] for each in upload.samples]
         if sample and sample.signature not in seen and len(seen) < MAX_SAMPLES:
             upload.samples.append(sample.as_json())
 
+    layouts = tuple(map(Layout.from_json, upload.layouts.values()))
     with upload.rejects_path.open("w", newline="", encoding="utf-8-sig") as rejects:
         receipt = import_files(
             upload.stream,
             [Source(name, upload.file_path(number)) for number, name in enumerate(upload.names)],
-            upload.parsed_options(),
+            replace(Options.of(upload.options), layouts=layouts),
             dry_run=dry_run,
             rejects=rejects,
             report=progress,

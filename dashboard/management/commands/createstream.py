@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 
 from dashboard.access import record
-from dashboard.access.forms import StreamForm
+from dashboard.managing.forms import StreamForm
 from metering.models import Stream
 
 _FIELDS = ("name", "timezone", "country", "clusters", "slots", "normalisation", "half_life_days")

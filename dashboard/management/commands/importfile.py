@@ -6,8 +6,8 @@ from django.core.management import CommandError
 
 from dashboard.access import caller, record
 from dashboard.management.files import FileCommand
+from metering.importing.formats.layout import Layout, Sample
 from metering.importing.formats.options import AmbiguousError, FormatError
-from metering.importing.formats.table.layout import Layout, Sample
 
 
 class Command(FileCommand):

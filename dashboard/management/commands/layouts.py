@@ -7,8 +7,8 @@ from django.core.management import CommandError
 from dashboard.access import record
 from dashboard.management.base import StreamCommand
 from dashboard.management.files import read_layout
+from metering.importing.formats.layout import Layout
 from metering.importing.formats.options import FormatError, quoted
-from metering.importing.formats.table.layout import Layout
 from metering.importing.layouts import keep_layout
 
 

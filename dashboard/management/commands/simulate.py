@@ -17,7 +17,7 @@ from metering.models import Stream, Token
 from metering.readings import Readings
 from metering.simulation import Fleet, temperature_c
 from metering.store.reading import date_span
-from reports.tariffs.simulated import add_simulated_tariffs
+from reports.simulated_tariffs import add_simulated_tariffs
 from reports.weather import temperatures
 
 STREAM, METERS, YEARS_BACK = "simulated", 600, 8

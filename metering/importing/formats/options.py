@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from metering.importing.formats.table.layout import Layout, Sample
+    from metering.importing.formats.layout import Layout, Sample
 
 ENERGY_UNITS = {"Wh": 1e-3, "kWh": 1.0, "MWh": 1e3}  # in kWh
 POWER_UNITS = {"W": 1e-3, "kW": 1.0, "MW": 1e3}  # in kW

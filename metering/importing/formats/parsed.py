@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from metering.importing.formats.layout import Sample
 from metering.importing.formats.options import POWER_UNITS, UNITS, FormatError, listed, quoted
 from metering.importing.formats.spill import Codebook, Spill
-from metering.importing.formats.table.layout import Sample
 from metering.intervals import Intervals, group_bounds
 from metering.readings import Readings
 

@@ -11,13 +11,13 @@ import polars as pl
 from metering.importing.formats.cmep import Cmep
 from metering.importing.formats.exported import Exported
 from metering.importing.formats.green_button import GreenButton
+from metering.importing.formats.layout import Known
 from metering.importing.formats.mscons import Mscons
 from metering.importing.formats.nem12 import Nem12
 from metering.importing.formats.options import FormatError, Options
 from metering.importing.formats.parsed import Parsed, Progress
 from metering.importing.formats.sources import Source, unpack
 from metering.importing.formats.table.detection.proposing import read_table
-from metering.importing.formats.table.layout import Known
 
 STANDARDS = (GreenButton, Nem12, Mscons, Cmep)
 

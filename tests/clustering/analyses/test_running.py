@@ -19,9 +19,9 @@ from clustering.shapes import ShapeSet
 from clustering.slices import normalise
 from clustering.spilling import SpilledBlocks
 from gridclust.testing import wait_for
+from metering.correcting import forget_meter
 from metering.ingest import inbox
 from metering.simulation import Fleet
-from metering.store.forget import forget_meter
 from metering.store.merge import merge
 from tests.analysing import NIGHT, analyse, days_of, on, small_fleet
 from tests.sending import EVENING, MORNING, merge_inbox, new_stream, offer, send

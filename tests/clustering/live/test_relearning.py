@@ -17,9 +17,9 @@ from clustering.live.labels import load_labels, read_labels
 from clustering.live.learner import learn_next
 from clustering.live.status import stream_status
 from clustering.models import LiveModel
+from metering.correcting import forget_meter
 from metering.models import Stream
 from metering.simulation import Fleet
-from metering.store.forget import forget_meter
 from metering.store.merge import merge
 from metering.store.reading import stored_keys
 from tests.analysing import NIGHT, days_of, small_fleet

@@ -15,8 +15,9 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from clustering.models import Analysis
-from dashboard.access import Role, record, trail
+from dashboard.access import Role, record
 from dashboard.access.gates import role_on
+from dashboard.managing import trail
 from metering.models import Stream, Token
 from tests.access import client_for, member
 from tests.sending import merge_inbox, new_stream

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from metering.importing.formats.layout import END_ROLES, LABEL_ROLES, STAMP_ROLES, ColumnRole
 from metering.importing.formats.options import POWER_UNITS, listed, quoted
-from metering.importing.formats.table.layout import END_ROLES, LABEL_ROLES, STAMP_ROLES, ColumnRole
 from metering.importing.formats.table.reading import ParsedTable
 from metering.importing.formats.vocabulary import meaning
 

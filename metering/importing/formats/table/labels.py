@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from metering.importing.formats.batching import per_distinct
+from metering.importing.formats.layout import LABEL_ROLES, ColumnRole, Layout
 from metering.importing.formats.options import FormatError
 from metering.importing.formats.parsed import ValueKind
 from metering.importing.formats.spill import Codebook
-from metering.importing.formats.table.layout import LABEL_ROLES, ColumnRole, Layout
 from metering.importing.formats.vocabulary import BLANKS, Meaning, fold, label_meaning
 
 MAX_KINDS = 10_000

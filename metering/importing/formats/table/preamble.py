@@ -8,10 +8,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from metering.importing.formats.layout import Layout
 from metering.importing.formats.numbers import is_number
 from metering.importing.formats.options import FormatError, listed, quoted
 from metering.importing.formats.table.datetimes import is_date
-from metering.importing.formats.table.layout import Layout
 from metering.importing.formats.vocabulary import Meaning, fold, meaning
 
 Rows = Sequence[Sequence[str]]

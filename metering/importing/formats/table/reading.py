@@ -10,16 +10,16 @@ import polars as pl
 
 from metering.importing.formats import registers
 from metering.importing.formats.batching import ahead
+from metering.importing.formats.layout import LABEL_ROLES, Layout
 from metering.importing.formats.options import ENERGY_UNITS, UNITS
 from metering.importing.formats.parsed import Parsed, Progress, ValueKind, Verdict, series_of
 from metering.importing.formats.sources import Source
 from metering.importing.formats.table import timing
 from metering.importing.formats.table.grids import Grid
-from metering.importing.formats.table.layout import LABEL_ROLES, Layout
 from metering.importing.formats.table.preamble import Sections
 from metering.importing.formats.table.rows import RowReader
 from metering.importing.formats.zones import zone_for
-from metering.localtime import DAY, SKIPPED_REASON
+from metering.localtime import DAY, SKIPPED_REASON, to_minute
 
 
 class ParsedTable(Parsed):
@@ -62,7 +62,7 @@ class ParsedTable(Parsed):
     def usual_gap(self) -> int:
         """Between the stamps of a series, in seconds; 0 if none has two."""
         rows = self.opening
-        return timing.usual_gap(series_of(rows), timing.to_minute(rows["wall"].to_numpy()))
+        return timing.usual_gap(series_of(rows), to_minute(rows["wall"].to_numpy()))
 
     @property
     def step(self) -> int:
@@ -134,7 +134,7 @@ class ParsedTable(Parsed):
         return rows.drop_nulls("start").with_columns(pl.col("start") + read_at, seconds=step)
 
     def _place_stamps(self, rows: pl.DataFrame) -> pl.DataFrame:
-        layout, wall = self.layout, timing.to_minute(rows["wall"].to_numpy())
+        layout, wall = self.layout, to_minute(rows["wall"].to_numpy())
         if layout.midnight_ends_date:
             wall += DAY * (wall % DAY == 0)
         if self.cumulative:
@@ -144,7 +144,7 @@ class ParsedTable(Parsed):
             rows, wall = registers.nearest_only(rows, wall, self)
             seconds = np.zeros(len(rows), np.int64)
         elif "until" in rows:
-            seconds = timing.to_minute(rows["until"].to_numpy().astype(np.int64))
+            seconds = to_minute(rows["until"].to_numpy().astype(np.int64))
             seconds += 60 * (seconds % 300 == 240)  # 0:00 to 0:14 includes its last minute
             if "offset" not in rows:
                 timing.turn_clocks_back(wall, seconds, self.zone)

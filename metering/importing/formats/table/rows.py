@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from metering.importing.formats.batching import per_distinct
+from metering.importing.formats.layout import END_ROLES, STAMP_ROLES, ColumnRole, Layout
 from metering.importing.formats.numbers import parse_numbers
 from metering.importing.formats.options import quoted
 from metering.importing.formats.parsed import Parsed
 from metering.importing.formats.table import datetimes
 from metering.importing.formats.table.labels import LEFT_OUT, UNKNOWN, Labeller
-from metering.importing.formats.table.layout import END_ROLES, STAMP_ROLES, ColumnRole, Layout
 from metering.importing.formats.table.preamble import Sections
 from metering.importing.formats.table.totals import TotalChecks
 from metering.importing.formats.vocabulary import meaning, says_estimated, says_missing, says_yes

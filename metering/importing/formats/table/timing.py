@@ -16,11 +16,6 @@ from metering.localtime import DAY, clock_changes, localise, midnights, to_insta
 STEADY_RUN = 12
 
 
-def to_minute(seconds: np.ndarray) -> np.ndarray:
-    """Loggers stamp a few seconds late, and some portals end an hour at 59:59."""
-    return (seconds + 30) // 60 * 60
-
-
 def infer_seconds(series: np.ndarray, wall: np.ndarray, usual: int, edge: str) -> np.ndarray:
     """Each reading's length, from the gaps between its series' stamps; `usual` where they are few.
 

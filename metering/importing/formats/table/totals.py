@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
+from metering.importing.formats.layout import ColumnRole, Layout
 from metering.importing.formats.numbers import parse_numbers
 from metering.importing.formats.options import POWER_UNITS, UNITS, counted, quoted
 from metering.importing.formats.parsed import ValueKind, Verdict, series_of
-from metering.importing.formats.table.layout import ColumnRole, Layout
 
 MAX_LENGTHS = 50  # of long rows that are looked at; days, weeks and months have about twenty
 

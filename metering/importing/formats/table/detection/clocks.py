@@ -3,12 +3,12 @@
 import re
 from dataclasses import dataclass, field, replace
 
+from metering.importing.formats.layout import END_ROLES, STAMP_ROLES, Layout
 from metering.importing.formats.options import AmbiguousError
 from metering.importing.formats.table.datetimes import folded, is_range, minutes_in
 from metering.importing.formats.table.detection.header import Column, Header, is_time_heading
 from metering.importing.formats.table.detection.questions import Settler
 from metering.importing.formats.table.detection.slots import counted_slots, find_slots, slot_minutes
-from metering.importing.formats.table.layout import END_ROLES, STAMP_ROLES, Layout
 from metering.importing.formats.table.preamble import stated
 from metering.importing.formats.vocabulary import meaning
 from metering.importing.formats.zones import zone_named

@@ -2,6 +2,14 @@
 
 from dataclasses import replace
 
+from metering.importing.formats.layout import (
+    END_ROLES,
+    LABEL_ROLES,
+    ROLES,
+    STAMP_ROLES,
+    ColumnRole,
+    Layout,
+)
 from metering.importing.formats.options import (
     ENERGY_UNITS,
     UNITS,
@@ -29,14 +37,6 @@ from metering.importing.formats.table.detection.values import (
     picked_values,
 )
 from metering.importing.formats.table.labels import may_be_export
-from metering.importing.formats.table.layout import (
-    END_ROLES,
-    LABEL_ROLES,
-    ROLES,
-    STAMP_ROLES,
-    ColumnRole,
-    Layout,
-)
 from metering.readings import CHANNELS
 
 _TIME_ROLES = (*STAMP_ROLES, *END_ROLES, "zone", "length", "interval")

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
+from metering.importing.formats.layout import ColumnRole
 from metering.importing.formats.numbers import is_number, unit_in
 from metering.importing.formats.options import FormatError, listed, quoted
 from metering.importing.formats.table.datetimes import clock_minutes, is_date
 from metering.importing.formats.table.grids import Grid
-from metering.importing.formats.table.layout import ColumnRole
 from metering.importing.formats.table.preamble import TIME_TAGS
 from metering.importing.formats.vocabulary import BLANKS, QUANTITY, Meaning, fold, meaning
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from metering.importing.formats.layout import Layout
 from metering.importing.formats.options import Options, listed, quoted
 from metering.importing.formats.sources import Source
 from metering.importing.formats.table.detection.header import Header
@@ -11,7 +12,6 @@ from metering.importing.formats.table.detection.roles import (
     names_direction,
     unlabelled_ids,
 )
-from metering.importing.formats.table.layout import Layout
 from metering.importing.formats.table.reading import ParsedTable
 from metering.importing.formats.vocabulary import meaning
 from metering.readings import StoredSeries

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from metering.importing.formats import registers
+from metering.importing.formats.layout import STAMP_ROLES
 from metering.importing.formats.numbers import parse_numbers
 from metering.importing.formats.options import (
     ENERGY_UNITS,
@@ -27,11 +28,10 @@ from metering.importing.formats.table.detection.clocks import (
 from metering.importing.formats.table.detection.header import Header
 from metering.importing.formats.table.detection.questions import Settler
 from metering.importing.formats.table.detection.slots import SLOT_MINUTES
-from metering.importing.formats.table.layout import STAMP_ROLES
 from metering.importing.formats.table.reading import ParsedTable
 from metering.importing.formats.table.totals import register_edges
 from metering.importing.formats.vocabulary import meaning
-from metering.localtime import DAY, to_wall
+from metering.localtime import DAY, to_minute, to_wall
 from metering.readings import StoredSeries
 
 SAMPLE = 200_000  # values
@@ -66,7 +66,7 @@ class LayoutInference:
         if any(not kind.unit for kind in table.kinds.keys):
             raise AmbiguousError(unit="Some rows do not give their unit.")
         rows = table.opening
-        series, wall = series_of(rows), timing.to_minute(rows["wall"].to_numpy())
+        series, wall = series_of(rows), to_minute(rows["wall"].to_numpy())
         if "slot" in rows:
             if not self.layout.by_day:
                 self._infer_numbers()
@@ -316,7 +316,7 @@ class LayoutInference:
         )
 
     def _edges_of_whole_days(self, rows: pl.DataFrame, step: int) -> set[str]:
-        first, last = map(int, timing.to_minute(np.array(self.table.spill.extents["wall"])))
+        first, last = map(int, to_minute(np.array(self.table.spill.extents["wall"])))
         if step >= DAY:
             return {"start"}
         if step >= 300 and (first + 60) % step == (last + 60) % step == 0:

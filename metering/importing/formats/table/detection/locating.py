@@ -4,12 +4,12 @@ import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from metering.importing.formats.layout import END_ROLES, Layout
 from metering.importing.formats.options import AmbiguousError, FormatError, Options, listed, quoted
 from metering.importing.formats.sources import Source
 from metering.importing.formats.table.detection.columns import Proposal
 from metering.importing.formats.table.detection.header import Header, find_header, header_at
 from metering.importing.formats.table.grids import Grid, grids
-from metering.importing.formats.table.layout import END_ROLES, Layout
 from metering.importing.formats.table.preamble import ID_IN_HEADING, VALUE_HEADING
 from metering.importing.formats.table.reshaping import reshaped
 from metering.importing.formats.vocabulary import fold

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from metering.importing.formats.layout import SHARED, Known, Layout, Sample
 from metering.importing.formats.options import (
     REMEMBERED,
     AmbiguousError,
@@ -32,7 +33,6 @@ from metering.importing.formats.table.detection.questions import (
     settle_unit,
 )
 from metering.importing.formats.table.detection.series import require_known_labels, settle_series
-from metering.importing.formats.table.layout import SHARED, Known, Layout, Sample
 from metering.importing.formats.table.reading import ParsedTable
 
 SAMPLE_ROWS, SAMPLE_LABELS, SAMPLE_TEXT = 8, 12, 128

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from metering.importing.formats.layout import LABEL_ROLES, STAMP_ROLES, Layout
 from metering.importing.formats.numbers import decimal_evidence
 from metering.importing.formats.options import (
     SETTINGS,
@@ -19,7 +20,6 @@ from metering.importing.formats.table import preamble
 from metering.importing.formats.table.datetimes import is_date, order_evidence, split_ranges, tidy
 from metering.importing.formats.table.detection.header import Header
 from metering.importing.formats.table.grids import Grid
-from metering.importing.formats.table.layout import LABEL_ROLES, STAMP_ROLES, Layout
 from metering.importing.formats.vocabulary import meaning
 
 

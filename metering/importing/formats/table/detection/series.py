@@ -2,13 +2,7 @@
 
 from itertools import pairwise
 
-from metering.importing.formats.options import AmbiguousError, FormatError, Options, listed, quoted
-from metering.importing.formats.spill import Codebook
-from metering.importing.formats.table import preamble
-from metering.importing.formats.table.detection.header import Column, Header
-from metering.importing.formats.table.detection.roles import require_none_telling_apart
-from metering.importing.formats.table.labels import Labeller, told_meaning, usual_meaning
-from metering.importing.formats.table.layout import (
+from metering.importing.formats.layout import (
     END_ROLES,
     LABEL_MEANINGS,
     LABEL_ROLES,
@@ -16,6 +10,12 @@ from metering.importing.formats.table.layout import (
     ColumnRole,
     Layout,
 )
+from metering.importing.formats.options import AmbiguousError, FormatError, Options, listed, quoted
+from metering.importing.formats.spill import Codebook
+from metering.importing.formats.table import preamble
+from metering.importing.formats.table.detection.header import Column, Header
+from metering.importing.formats.table.detection.roles import require_none_telling_apart
+from metering.importing.formats.table.labels import Labeller, told_meaning, usual_meaning
 from metering.importing.formats.vocabulary import (
     BLANKS,
     direction_codes,

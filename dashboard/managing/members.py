@@ -16,7 +16,7 @@ from django.views.decorators.http import require_POST
 from dashboard.access import Role, gate
 from dashboard.access.gates import role_on
 from dashboard.access.roles import outcome, set_role
-from dashboard.access.streams import render_settings
+from dashboard.managing.streams import render_settings
 from metering.models import Stream
 
 

@@ -10,8 +10,8 @@ from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 
 from dashboard.access import Role, gate
-from dashboard.access.streams import render_settings
 from dashboard.api.tables import download
+from dashboard.managing.streams import render_settings
 from dashboard.models import AuditEntry
 from metering.models import Stream
 from reports.catalogue import Table

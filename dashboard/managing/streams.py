@@ -12,8 +12,8 @@ from django.views.decorators.http import require_POST
 
 from dashboard import erasure
 from dashboard.access import Role, gate, record
-from dashboard.access.forms import StreamForm, changes
 from dashboard.access.roles import set_role
+from dashboard.managing.forms import StreamForm, changes
 from metering.models import Stream
 
 

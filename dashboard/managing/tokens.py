@@ -14,8 +14,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from dashboard.access import Role, gate, record
-from dashboard.access.forms import TokenForm
-from dashboard.access.streams import render_settings
+from dashboard.managing.forms import TokenForm
+from dashboard.managing.streams import render_settings
 from metering.models import Stream, Token
 
 # Made up: a day with a small morning peak and a larger one in the evening.

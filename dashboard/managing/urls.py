@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
-from dashboard.access import account, members, streams, tokens, trail
+from dashboard.managing import account, members, streams, tokens, trail
 
 settings = [
     path("", streams.settings, name="stream-settings"),
