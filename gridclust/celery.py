@@ -2,17 +2,22 @@
 
 import os
 import sys
+from pkgutil import iter_modules
 
 from celery import Celery, signals
 from django.conf import settings
+
+from workers import tasks
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "gridclust.settings")
 os.environ.setdefault("CELERY_SKIP_CHECKS", "1")  # They would import every page into each worker.
 
 QUEUES = ("live", "analyses", "jobs")
 
+_TASKS = [module.name for module in iter_modules(tasks.__path__, "workers.tasks.")]
+
 _path = sys.path.copy()
-app = Celery("gridclust", include=["workers.tasks"])
+app = Celery("gridclust", include=_TASKS)
 sys.path[:] = _path  # Celery puts the current folder first, where a user's files would hide ours.
 app.conf.update(
     broker_url=settings.REDIS_URL,

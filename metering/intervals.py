@@ -88,7 +88,18 @@ def ordinals(counts: np.ndarray) -> np.ndarray:
     >>> ordinals(np.array([2, 0, 3])).tolist()
     [0, 1, 0, 1, 2]
     """
-    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+    return places(np.zeros(len(counts), np.int64), counts)
+
+
+def places(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The rows of these spans, one span after another.
+
+    >>> places(np.array([7, 2]), np.array([2, 3])).tolist()
+    [7, 8, 2, 3, 4]
+    """
+    rows = np.repeat(starts + counts - counts.cumsum(), counts)
+    rows += np.arange(len(rows))
+    return rows
 
 
 def group_bounds(keys: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from metering.intervals import Intervals
+from metering.intervals import Intervals, group_bounds
 
 CHANNELS = ("import", "export", "generation")
 
@@ -49,7 +49,8 @@ class Readings:
 
     def used(self) -> Self:
         """The same readings, without the names that none of them refers to."""
-        used = np.bincount(self.values.series, minlength=len(self.names)) > 0
+        series, used = self.values.series, np.zeros(len(self.names), bool)
+        used[series[group_bounds(series)[:-1]]] = True
         if used.all():
             return self
         v = self.values

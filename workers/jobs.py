@@ -84,7 +84,7 @@ def job(
     pending: Callable[[], QuerySet] | None = None,
     on_failure: Callable[..., object] | None = None,
 ) -> Callable[[Callable[..., None]], JobFunction]:
-    """Make a function a job of a worker's queue. `workers.tasks` must import its module.
+    """Make a function a job of a worker's queue. Its module must be in `workers.tasks`.
 
     pending : for a job whose one argument is a row's primary key, the rows that want it. Each has
         a `stream_id`. The sweep queues those that lack a job, and a row that leaves the set

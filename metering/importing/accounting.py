@@ -23,11 +23,12 @@ from metering.importing.formats.reader import naming, read_file
 from metering.importing.formats.sources import Source
 from metering.importing.receipt import OUTRANKED, Receipt
 from metering.ingest.validation import CONFLICT, validate
-from metering.intervals import TOTAL_SECONDS, Intervals
+from metering.intervals import TOTAL_SECONDS, Intervals, group_bounds
 from metering.localtime import DAY, local_dates, to_date
 from metering.models import Stream
 from metering.readings import CHANNELS, Readings
 from metering.spreadsheets import escape_formulas
+from metering.store.days import distinct
 
 if TYPE_CHECKING:
     from metering.store.outcomes import Outcomes
@@ -158,7 +159,7 @@ class ReceiptBuilder:
         self._add_energy(self._count(part, outcomes) if outcomes else readings, part.weight)
         values = readings.values
         self._meters.update(meter for meter, _, _ in readings.names)
-        self._lengths.update(pl.Series(values.seconds).unique() // 60)
+        self._lengths.update((distinct(values.seconds) // 60).tolist())
         self._span = [int(values.start.min()), int(values.start.max()), *self._span]
         self._span = [min(self._span), max(self._span)]
 
@@ -167,12 +168,12 @@ class ReceiptBuilder:
         from metering.store.outcomes import Outcome
 
         receipt, fates = self.receipt, outcomes.of_reading
-        counts = (np.bincount(fates, minlength=len(Outcome)) * part.weight).tolist()
+        counts = [count * part.weight for count in outcomes.counts()]
         receipt.new += counts[Outcome.NEW]
         receipt.corrected += counts[Outcome.CORRECTED]
         receipt.duplicate += counts[Outcome.DUPLICATE]
         receipt.withheld += counts[Outcome.WITHHELD]
-        if (outranked := fates == Outcome.OUTRANKED).any():
+        if (outranked := fates == Outcome.OUTRANKED.value).any():
             lines = part.chunk.lines[part.readings.position[outranked]].repeat(part.weight)
             self._reject(part.file, _rejects(lines, OUTRANKED))
         for channel, count, kwh in zip(
@@ -186,8 +187,8 @@ class ReceiptBuilder:
     def _add_energy(self, readings: Readings, weight: int) -> None:
         if not len(readings):
             return
-        counts = np.bincount(readings.values.series)
-        sums = np.add.reduceat(_uncovered(readings.values), np.cumsum(counts) - counts)
+        bounds = group_bounds(readings.values.series)
+        counts, sums = np.diff(bounds), np.add.reduceat(_uncovered(readings.values), bounds[:-1])
         channels = np.array([channel for _, channel, _ in readings.names])
         for channel in np.unique(channels).tolist():
             own = channels == channel
@@ -199,6 +200,8 @@ class ReceiptBuilder:
         self._counts[channel] += int(readings)
 
     def _reject(self, file: Parsed, rejects: pl.DataFrame) -> None:
+        if rejects.is_empty():
+            return
         self.receipt.rejected += len(rejects)
         lines = rejects.group_by("line", "reason").len("values").sort("line", "reason")
         lines = lines.select(pl.lit(file.name).alias("file"), "line", "values", "reason")

@@ -65,12 +65,11 @@ class Checks:
         if self._had_meters and not self.options.add_registers:
             self._require_same_registers(file, readings)
 
-    def after(self, outcomes: np.ndarray) -> None:
-        """Takes each reading's `Outcome`."""
+    def after(self, counts: list[int]) -> None:
+        """Takes how many of the part's readings had each `Outcome`."""
         from metering.store.outcomes import Outcome  # brings Numba, which `replay` can do without
 
-        counts = np.bincount(outcomes, minlength=len(Outcome)).tolist()
-        self._overlap.values += len(outcomes)
+        self._overlap.values += sum(counts)
         self._overlap.same += counts[Outcome.DUPLICATE]
         self._overlap.different += counts[Outcome.CORRECTED] + counts[Outcome.OUTRANKED]
         self._outranked += counts[Outcome.OUTRANKED]

@@ -59,7 +59,7 @@ def import_files(
                 merged = merge_file(stream, part.readings, record.pk)
                 keys.append(merged.keys)
                 builder.accept(part, merged.outcomes)
-                checks.after(merged.outcomes.of_reading)
+                checks.after(merged.outcomes.counts())
                 watch(part.readings)
             for headings, settled in builder.remember.items():
                 stream.import_settings.create(record=record, headings=headings, options=settled)

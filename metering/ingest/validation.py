@@ -38,23 +38,26 @@ def validate(readings: Readings) -> Checked:
             faults[reason] = readings.position[bad]
             keep[bad] = False
 
+    latest = int(time.time()) + DAY
     name_faults = list(map(_name_fault, readings.names))
     for reason in sorted(set(name_faults) - {""}):
         reject(np.array([fault == reason for fault in name_faults])[v.series], reason)
     reject(
-        (v.seconds < 60) | (v.seconds > MAX_MINUTES * 60) | (v.seconds % 60 != 0),
+        (v.seconds < 60) | (v.seconds > MAX_MINUTES * 60) | (v.seconds // 60 * 60 != v.seconds),
         f"minutes must be a whole number from 1 to {MAX_MINUTES:,}",
     )
     reject(np.isinf(v.kwh), "kwh is not a finite number")
     reject(np.abs(v.kwh) > MAX_KWH, f"kwh is beyond ±{MAX_KWH:,.0f}")
-    reject(v.start > time.time() + DAY, "start is more than a day in the future")
+    reject(v.start > latest, "start is more than a day in the future")
     if (total := v.seconds > TOTAL_SECONDS).any():
-        reject(total & (v.end > time.time() + DAY), "it ends more than a day in the future")
+        reject(total & (v.end > latest), "it ends more than a day in the future")
     reject(v.start < EARLIEST, "start is before 1900")
 
     if not keep.all():
         readings = readings[keep]
     place = _place(readings.values)
+    if (np.diff(place) >= readings.values.seconds[:-1]).all():  # in order, and none overlaps
+        return Checked(readings.used(), faults, 0, blanks)
     if (place[1:] < place[:-1]).any():
         readings = readings[np.argsort(place, kind="stable")]
     duplicate, conflict = _clashes(readings.values)

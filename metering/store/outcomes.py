@@ -39,6 +39,10 @@ class Outcomes:
             arrival,
         )
 
+    def counts(self) -> list[int]:
+        """How many readings have each outcome."""
+        return [int(np.count_nonzero(self.of_reading == outcome.value)) for outcome in Outcome]
+
     def note(self, before: Runs, added: Runs, after: Runs) -> None:
         """Take account of some days. The values of `added` lie where they do among the arriving."""
         state = before.table["state"]

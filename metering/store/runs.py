@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from metering.intervals import Intervals, group_bounds, ordinals
+from metering.intervals import Intervals, group_bounds, ordinals, places
 from metering.localtime import DAY, EARLIEST, local_dates, midnights
 from metering.store.days import block_key, day_key, find, pick, series_meters
 
@@ -163,10 +163,7 @@ class Runs:
 
     def places(self) -> np.ndarray:
         """Where in `kwh` each value is, run after run."""
-        count = self.table["count"]
-        return np.arange(count.sum()) + np.repeat(
-            self.table["first"] + count - count.cumsum(), count
-        )
+        return places(self.table["first"], self.table["count"])
 
     def values(self) -> np.ndarray:
         return self.kwh[self.places()]

@@ -247,7 +247,7 @@ def _describe(
         begin, length = calendar[row, 0], calendar[row, 1]
         minutes, hours = _minute(length, length), _spans(calendar[row], 24, edges, hour_of)
         for day in range(dates[row], dates[row + 1]):
-            totals[:], channels = 0, 0
+            totals[:], channels, any_coarse, any_estimated = 0, 0, False, False
             for kind in range(5):
                 marked[kind][:minutes] = 0
             for run in table[bounds[day] : bounds[day + 1]]:
@@ -270,9 +270,9 @@ def _describe(
                 for minute in range(len(counts)):
                     counts[minute] += counts[minute] < REGISTER_LEVELS
                 if seconds > TOTAL_SECONDS or run["flags"] & OF_TOTAL:
-                    marked[_COARSE][first:last] = 1
+                    marked[_COARSE][first:last] = any_coarse = True
                 if run["flags"] & ESTIMATED:
-                    marked[_ESTIMATED][first:last] = 1
+                    marked[_ESTIMATED][first:last] = any_estimated = True
 
             need_import, need_export = np.uint8(channels != 2), np.uint8(channels >> 1)
             missing = np.int32(0)
@@ -280,14 +280,14 @@ def _describe(
                 missing += (imported[minute] < need_import) | (exported[minute] < need_export)
             ended = imported[minutes - 1] >= need_import and exported[minutes - 1] >= need_export
             record = summary[day]
-            if marked[_COARSE][:minutes].sum() > MAX_MISSING_MINUTES:
+            if any_coarse and marked[_COARSE][:minutes].sum() > MAX_MISSING_MINUTES:
                 record["status"] = _TOO_COARSE
             elif missing > MAX_MISSING_MINUTES or not ended:
                 record["status"] = _INCOMPLETE
             record["import_kwh"], record["export_kwh"] = totals[_IMPORT], totals[_EXPORT]
             record["generation_kwh"], record["channels"] = totals[_GENERATION], channels
             record["missing_minutes"] = missing
-            record["estimated_minutes"] = marked[_ESTIMATED][:minutes].sum()
+            record["estimated_minutes"] = marked[_ESTIMATED][:minutes].sum() if any_estimated else 0
             registers[:], digits = 0, 0
             for hour in range(hours):
                 last = max(_minute(edges[hour + 1], length) - 1, 0)

@@ -10,6 +10,8 @@ import pyarrow as pa
 
 T = TypeVar("T")
 
+_SAMPLE = 512
+
 
 def per_distinct(
     cells: pl.DataFrame, convert: Callable[[pl.DataFrame], pl.DataFrame]
@@ -28,6 +30,11 @@ def per_distinct(
 
 def _encode(column: pl.Series) -> tuple[np.ndarray, pa.Array]:
     """Each cell's place among the distinct cells, and those."""
+    if len(column) > _SAMPLE and len(column[:_SAMPLE].rle()) < _SAMPLE / 8:  # as a sorted column
+        lengths, cells = column.rle().struct.unnest()
+        if len(cells) < len(column) / 2:
+            codes, distinct = _encode(cells)
+            return codes.repeat(lengths.to_numpy()), distinct
     chunks = pa.chunked_array(column.to_physical()).dictionary_encode("encode").chunks
     # Not `to_numpy`, which imports pandas wherever that is installed.
     codes = np.concatenate([np.from_dlpack(chunk.indices) for chunk in chunks])

@@ -54,7 +54,9 @@ def parse_numbers(cells: pl.Series, mark: str, unit: str) -> tuple[pl.Series, pl
     if cells.dtype != pl.String:
         return cells.cast(pl.Float64).fill_nan(None), pl.Series(dtype=pl.UInt32)
     plain = cells if mark == "point" else cells.str.replace(",", ".", literal=True)
-    numbers = plain.cast(pl.Float64, strict=False).fill_nan(None)
+    numbers = plain.cast(pl.Float64, strict=False)
+    if numbers.is_nan().any():
+        numbers = numbers.fill_nan(None)
     if mark == "comma":
         numbers = numbers.set(cells.str.contains(".", literal=True).fill_null(False), None)
     odd = (numbers.is_null() & cells.is_not_null()).arg_true()

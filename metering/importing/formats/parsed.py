@@ -170,5 +170,5 @@ def in_order(series: np.ndarray, times: np.ndarray) -> np.ndarray | slice:
 
 
 def _scattered(series: np.ndarray, step: np.ndarray) -> bool:
-    heads = series[np.r_[0, np.flatnonzero(step) + 1]]
+    heads = series[np.r_[0, np.flatnonzero(step != 0) + 1]]
     return len(np.unique(heads)) < len(heads)

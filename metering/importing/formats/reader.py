@@ -3,7 +3,6 @@
 import csv
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -33,7 +32,7 @@ def read_file(
     been taken.
     """
     with naming(source.name):
-        for file in unpack(replace(source, told_encoding=options.encoding), scratch):
+        for file in unpack(source.told(options.encoding), scratch):
             with naming(file.name):
                 standards = (Exported, *STANDARDS) if file.kind == "text" else (Exported,)
                 if standard := next((s for s in standards if s.recognises(file)), None):

@@ -69,6 +69,10 @@ class Source:
             name = name.with_suffix("")
         return str(name)
 
+    def told(self, encoding: str) -> "Source":
+        """The same file in this encoding. What is known of it is kept if that is no change."""
+        return self if encoding == self.told_encoding else Source(self.name, self.path, encoding)
+
     @cached_property
     def size(self) -> int:
         return self.path.stat().st_size

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from typing import BinaryIO, TextIO
+from typing import Any, BinaryIO, TextIO
 
 import numpy as np
 import polars as pl
@@ -21,8 +21,9 @@ from metering.importing.formats.sources import MIB, Source
 
 TOP_ROWS = 300  # the headings must be among these
 BATCH_CELLS = 2_000_000
-BATCH_BYTES = 16 * MIB
+BATCH_BYTES = 6 * MIB
 MAX_PARQUET_CELLS = 2_000_000_000
+_SPARE = 2  # cells past the headings that are looked at
 
 RowBatch = tuple[pl.DataFrame, float]  # with the share of the file read so far
 
@@ -67,9 +68,7 @@ def padded(rows: list) -> list[list[str]]:
 
 def _numbered(frame: pl.DataFrame, first_line: int) -> pl.DataFrame:
     frame.columns = [str(i) for i in range(frame.width)]
-    return frame.with_columns(
-        line=pl.int_range(first_line, first_line + len(frame), dtype=pl.Int64)
-    )
+    return frame.hstack([pl.Series("line", np.arange(first_line, first_line + len(frame)))])
 
 
 def _parquet(source: Source) -> Grid:
@@ -155,32 +154,45 @@ def _check_last_line(text: str, separator: str, width: int, line: int) -> None:
 
 def _cells(block: bytes, separator: str, width: int, line: int) -> tuple[pl.DataFrame, int]:
     """A block's rows, and the number of its lines."""
-    names = [str(i) for i in range(width + 2)]
-    schema = dict.fromkeys(names, pl.String)
     lines = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
     if not block.endswith(b"\n"):
         _check_last_line(block[-MIB:].decode(errors="replace"), separator, width, line + lines)
         lines += 1
-    frame = None
-    if b'"' not in block or f'{separator} "'.encode() not in block:
-        with suppress(pl.exceptions.ComputeError):  # quotes that only the lenient reader accepts
-            frame = pl.read_csv(
-                block,
-                has_header=False,
-                separator=separator,
-                schema=schema,
-                truncate_ragged_lines=True,
-                missing_columns="insert",
-                extra_columns="ignore",
-            )
+    frame = _strict_rows(block, separator, width)
     if frame is not None and len(frame) == lines:
         frame = _numbered(frame, line)
     else:
-        rows = _lenient_rows(block.decode().replace("\r\n", "\n"), separator, len(names), line)
+        text, schema = block.decode().replace("\r\n", "\n"), _as_text(width + _SPARE)
+        rows = _lenient_rows(text, separator, len(schema), line)
         frame = pl.DataFrame(list(rows), schema=schema | {"line": pl.Int64}, orient="row")
-    beyond = [pl.col(name) for name in names[width:] if frame[name].null_count() < len(frame)]
-    extra = pl.any_horizontal(pl.lit(False), *(cells.str.strip_chars() != "" for cells in beyond))
-    return frame.select(*names[:width], "line", extra=extra.fill_null(False)), lines
+    columns, extra = frame.get_columns(), pl.Series("extra", np.zeros(len(frame), bool))
+    for cells in columns[width:-1]:
+        extra |= (cells.str.strip_chars() != "").fill_null(False)
+    return pl.DataFrame([*columns[:width], columns[-1], extra]), lines
+
+
+def _as_text(width: int) -> dict[str, Any]:
+    return {str(i): pl.String for i in range(width)}
+
+
+def _strict_rows(block: bytes, separator: str, width: int) -> pl.DataFrame | None:
+    """With spare columns if any line is too wide. None if only the lenient reader can read it."""
+    quotes = b'"' in block
+    if quotes and f'{separator} "'.encode() in block:
+        return None
+    for spare in (0, _SPARE):
+        with suppress(pl.exceptions.ComputeError, pl.exceptions.SchemaError):
+            return pl.read_csv(
+                block,
+                has_header=False,
+                separator=separator,
+                quote_char='"' if quotes else None,
+                schema=_as_text(width + spare),
+                truncate_ragged_lines=bool(spare),
+                missing_columns="insert",
+                extra_columns="ignore" if spare else "raise",
+            )
+    return None
 
 
 def _lenient_rows(text: str, separator: str, width: int, first_line: int) -> Iterator[list]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 import numpy as np
 import polars as pl
@@ -19,6 +19,7 @@ from metering.importing.formats.table.totals import TotalChecks
 from metering.importing.formats.vocabulary import meaning, says_estimated, says_missing, says_yes
 
 MAX_ASIDES = 20_000  # rows of totals or headings in a batch; any more are rejected
+KEPT_IDS = 250_000
 ROUNDED_ID = re.compile(r"^\d[.,]\d+E\+\d\d$")
 
 Reason = tuple[list[ColumnRole], str]  # {} stands for the cells in these columns
@@ -38,7 +39,7 @@ class RowReader:
         self._values, self._stamp = layout.having("value"), layout.having(*STAMP_ROLES)
         self._above: dict[str, str | None] = {}  # the last cell of each carried column
         self._has_ids = False
-        self._codes = pl.DataFrame(schema={"cell": pl.String, "code": pl.Int32})  # of recent ids
+        self._codes: dict[str, int] = {}  # of recent ids, as they are written
 
     @property
     def named_after_file(self) -> bool:
@@ -197,18 +198,19 @@ class RowReader:
             return np.array([[book.code(value.meter or unnamed) for value in self._values]])
 
         def encode(cells: pl.DataFrame) -> pl.DataFrame:
-            written, seen = cells.to_series(), self._codes
-            fresh = written.filter(~written.is_in(seen["cell"].implode()))
-            if len(fresh):
-                ids = clean_ids(fresh)
+            written = cells.to_series().to_list()
+            if fresh := [*filterfalse(self._codes.__contains__, written)]:
+                ids = clean_ids(pl.Series(fresh))
                 if not self._has_ids:  # a portal that leaves the id out
                     ids = ids.replace("", unnamed)
                 codes = pl.Series(book.codes(ids.to_list()), dtype=pl.Int32)
                 codes = codes.set(ids.str.contains(ROUNDED_ID.pattern), -1)
-                seen = pl.concat([seen, pl.DataFrame({"cell": fresh, "code": codes}).unique()])
-            self._codes = seen.tail(len(written) * 2) if self._has_ids else self._codes
-            return written.replace_strict(seen["cell"], seen["code"]).to_frame()
+                self._codes.update(zip(fresh, codes.to_list(), strict=True))
+            found = np.fromiter(map(self._codes.__getitem__, written), np.int32, len(written))
+            return pl.DataFrame({"code": found})
 
+        if not self._has_ids or len(self._codes) > KEPT_IDS:
+            self._codes = {}
         if not self._has_ids:
             written = batch[column.name].filter(dated).cast(pl.String).str.strip_chars()
             self._has_ids = bool((written != "").any())

@@ -23,7 +23,8 @@ def infer_seconds(series: np.ndarray, wall: np.ndarray, usual: int, edge: str) -
     """
     order = in_order(series, wall)
     series, wall = series[order], wall[order]
-    gaps = np.where(np.diff(series) == 0, np.diff(wall), -1)
+    gaps = np.diff(wall)
+    gaps[series[1:] != series[:-1]] = -1
     if ((gaps == usual) | (gaps <= 0)).all():
         return np.full(len(wall), usual)
     fresh = np.r_[True, gaps != 0]
@@ -97,7 +98,8 @@ def instants(rows: pl.DataFrame, wall: np.ndarray, zone: tzinfo) -> tuple[np.nda
     if "offset" not in rows:
         return localise(series_of(rows), wall, zone)
     found, skipped = wall - rows["offset"].fill_null(0).to_numpy(), np.zeros(len(wall), bool)
-    if (bare := rows["offset"].is_null().to_numpy()).any():
+    if rows["offset"].has_nulls():
+        bare = rows["offset"].is_null().to_numpy()
         found[bare], skipped[bare] = localise(series_of(rows)[bare], wall[bare], zone)
     return found, skipped
 

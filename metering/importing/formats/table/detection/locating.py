@@ -82,7 +82,7 @@ def _located(source: Source, grid: Grid, header: Header) -> Located:
 
 def _places(source: Source, options: Options, layout: Layout) -> Iterator[Located]:
     """Where a layout's table may be: under headings that are found, or else on its own line."""
-    source = replace(source, told_encoding=options.encoding or layout.encoding)
+    source = source.told(options.encoding or layout.encoding)
     wanted = options.sheet or layout.sheet
     found = sorted(
         grids(source), key=lambda g: (g.sheet != wanted, g.separator != layout.separator)
@@ -140,7 +140,7 @@ def _fitted(found: Located, layout: Layout, name: str) -> Located:
 
 
 def _detect(source: Source, options: Options, kept: Mapping[str, Layout]) -> Located:
-    source = replace(source, told_encoding=options.encoding)
+    source = source.told(options.encoding)
     found, sheets = [], []
     for grid in map(reshaped, grids(source)):
         sheets.append(grid.sheet)
