@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 from clustering.slices import Slice
 from metering.intervals import group_bounds
 from metering.models import Stream
-from metering.store.days import BLOCK_METERS, block_keys
+from metering.store.days import BLOCK_METERS, block_cells, block_keys, distinct
 from metering.store.sql import cursor
 
 if TYPE_CHECKING:
@@ -95,9 +95,9 @@ def _limit_blas() -> None:
 
 def as_masks(summary: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Some days as their blocks' keys, and (keys, BLOCK_METERS) bool: whose days are chosen."""
-    keys, blocks = np.unique(block_keys(summary), return_inverse=True)
+    keys = distinct(block_keys(summary))
     masks = np.zeros((len(keys), BLOCK_METERS), bool)
-    masks[blocks, summary["meter"] % BLOCK_METERS] = chosen
+    masks.put(block_cells(keys, summary), chosen)
     return keys, masks
 
 

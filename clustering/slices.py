@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ParamSpec, TypeVar
 import numpy as np
 import psycopg
 
-from metering.store.days import BLOCK_METERS, block_keys
+from metering.store.days import block_cells
 from metering.store.fetching import fetch_days
 from metering.stream_spec import StreamSpec
 
@@ -85,8 +85,7 @@ class Slice:
         from clustering.algorithms.blocks import Block
 
         days = fetch_days(cursor, self.stream, self.keys, "profile")
-        blocks = np.searchsorted(self.keys, block_keys(days.summary))
-        days = days[self.meters[blocks, days.summary["meter"] % BLOCK_METERS]]
+        days = days[self.meters.take(block_cells(self.keys, days.summary))]
         if len(days) < self.size or not np.isfinite(days.kw[~days.ready]).all():
             raise DaysGone("Days in its scope were removed while it was reading them.")
         times = days.summary["date"].astype(float)

@@ -19,7 +19,9 @@ _GROUP_ROWS = 100_000
 
 
 def _frames(table: Table) -> Iterator[pl.DataFrame]:
-    return (frame.fill_nan(None) for frame in table.frames)
+    for frame in table.frames:
+        has_nan = any(column.is_nan().any() for column in frame if column.dtype.is_float())
+        yield frame.fill_nan(None) if has_nan else frame
 
 
 def to_csv(table: Table) -> Iterator[bytes]:

@@ -64,7 +64,7 @@ def blank_if_zero(numbers: np.ndarray) -> "pl.Series":
     """A column of ids, in which 0 stands for none."""
     import polars as pl
 
-    return pl.Series(numbers, dtype=pl.Int32).scatter(np.flatnonzero(numbers == 0), None)
+    return pl.Series(numbers.astype(np.int32)).set(pl.Series(numbers == 0), None)
 
 
 class Report:

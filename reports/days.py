@@ -6,7 +6,7 @@ from django import forms
 from clustering.live.labels import read_labels
 from clustering.naming import clock_time
 from clustering.scan import BlockPage, map_pages, pages
-from metering.store.days import BLOCK_METERS, Days, block_keys, distinct
+from metering.store.days import Days, block_cells, block_keys, distinct
 from metering.store.reading import meter_names
 from reports.base import Frames, Report, blank_if_zero, table
 from reports.parameters import NumbersField, Parameters
@@ -41,6 +41,7 @@ class DaysReport(Report):
         keys, meters = self.shown_blocks(name)
         # A last, empty name stands for any meter that first reports while this runs.
         names = pl.Series([*meter_names(stream), ""])
+        named = (names != "").to_numpy()
         numbers = np.array([shape.number for shape in shape_set.shapes] + [0] * len(REASONS))
         statuses = pl.Series(
             _STATUSES[:1] * len(shape_set.shapes) + _STATUSES[1:], dtype=pl.Enum(_STATUSES)
@@ -49,10 +50,9 @@ class DaysReport(Report):
 
         def frame(page: Scored) -> pl.DataFrame:
             summary = page.days.summary
-            blocks = distinct(of_day := block_keys(summary))
-            cells = np.searchsorted(blocks, of_day) * BLOCK_METERS + summary["meter"] % BLOCK_METERS
-            labels = read_labels(stream, blocks).ravel()
-            live_shape, live_batch = labels["shape"][cells], labels["batch"][cells]
+            blocks = distinct(block_keys(summary))
+            labels = read_labels(stream, blocks).take(block_cells(blocks, summary))
+            live_shape, live_batch = labels["shape"], labels["batch"]
             columns = {
                 "meter": names.gather(np.minimum(summary["meter"], len(names) - 1)),
                 "date": pl.Series(summary["date"].copy()).cast(pl.Date),
@@ -70,7 +70,8 @@ class DaysReport(Report):
                 kw = page.days.kw.reshape(len(page), stream.slots)
                 columns |= {f"kw_{time}": kw[:, slot].copy() for slot, time in enumerate(times)}
             rows = pl.DataFrame(columns)
-            rows = rows.filter(rows["meter"] != "")
+            if not (known := named.take(summary["meter"], mode="clip")).all():
+                rows = rows.filter(known)
             return rows.filter(pl.col("shape").is_in(shapes)) if shapes else rows
 
         def read(page: BlockPage) -> pl.DataFrame:

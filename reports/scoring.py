@@ -39,7 +39,7 @@ def score_days(shape_set: ShapeSet, days: Days) -> Scored:
     distance = np.full(len(days), np.nan)
     ready = days.ready
     if shape_set.shapes and ready.any():
-        group[ready], distance[ready] = shape_set.score(profiles[ready].kw)
+        group[ready], distance[ready] = shape_set.score(profiles.kw.compress(ready, axis=0))
     return Scored(days, profiles.kw, group, distance)
 
 

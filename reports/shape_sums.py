@@ -90,7 +90,9 @@ def _sample(scored: Scored, shapes: int, rate: float) -> Arrays:
         mixed = (mixed ^ mixed >> np.uint64(31)) * np.uint64(factor)
     draws = (mixed >> np.uint64(40)).astype(np.float32) / 2**24
     bars = np.full(shapes + len(REASONS), np.inf)
-    for shape in range(shapes):
+    bars[:shapes] = 1 - rate
+    passing = np.bincount(scored.group[draws >= bars[0]], minlength=shapes)[:shapes]
+    for shape in np.flatnonzero(passing <= LEAST_SAMPLED).tolist():
         own = np.sort(draws[scored.group == shape])
         bars[shape] = min(own[-LEAST_SAMPLED], 1 - rate) if len(own) > LEAST_SAMPLED else 0
     kept = np.flatnonzero(draws >= bars[scored.group])

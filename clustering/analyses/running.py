@@ -84,7 +84,7 @@ def _find_shapes(analysis: Analysis, engine: Engine, report: Report) -> None:
             sizes[order],
             model.cluster_spreads_[order],
         )
-        scores.save(analysis, scores.by_date(revisions, days, numbers[model.labels_]))
+        scores.save(analysis, scores.by_date(revisions, days, numbers.take(model.labels_)))
 
 
 def _find_segments(analysis: Analysis, engine: Engine, report: Report) -> None:

@@ -19,7 +19,7 @@ from clustering.models import Batch, LiveModel
 from metering.localtime import to_date
 from metering.models import Stream
 from metering.store.changes import clear_changes, oldest_changes, queue_changes
-from metering.store.days import BLOCK_METERS, block_key, block_keys, key_dates
+from metering.store.days import BLOCK_METERS, block_cells, block_key, key_dates
 from metering.store.fetching import fetch_days
 from metering.store.sql import cursor
 
@@ -107,7 +107,7 @@ def _run_batch(
     size = batch_blocks(stream, queued_keys, queued, None if live.relearning else live.clock)
     keys, changed = queued_keys[:size], queued[:size]
     days = fetch_days(cursor(), stream.spec, keys, None)
-    cells = np.searchsorted(keys, block_keys(days.summary)), days.summary["meter"] % BLOCK_METERS
+    cells = np.divmod(block_cells(keys, days.summary), BLOCK_METERS)
     chosen = changed[cells] & days.ready
     ready = cells[0][chosen], cells[1][chosen]
 

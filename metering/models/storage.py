@@ -50,7 +50,15 @@ class DayBlock(models.Model):
     load = models.BinaryField(null=True)  # float32 kW; null where it is quicker to derive
 
     class Meta:
-        indexes = [models.Index(fields=["bucket", "stream", "key"], name="block_bucket")]
+        # Partial, so that only queries by bucket can use it. Postgres 18 would also choose it to
+        # find blocks by key, which takes ten times as long as by the primary key.
+        indexes = [
+            models.Index(
+                fields=["bucket", "stream", "key"],
+                condition=models.Q(bucket__gte=0),
+                name="block_bucket",
+            )
+        ]
 
     def __str__(self) -> str:
         return f"Block {self.key} of {self.stream}"

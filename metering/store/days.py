@@ -67,9 +67,13 @@ class Days:
         return len(self.summary)
 
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
-        if isinstance(rows, np.ndarray) and rows.dtype == bool and rows.all():
-            return self
-        return type(self)(pick(self.summary, rows), self.kw[rows])
+        if isinstance(rows, slice):
+            return type(self)(self.summary[rows], self.kw[rows])
+        if rows.dtype == bool:
+            if rows.all():
+                return self
+            rows = np.flatnonzero(rows)
+        return type(self)(self.summary.take(rows), self.kw.take(rows, axis=0))
 
     @classmethod
     def empty(cls, slots: int) -> Self:
@@ -116,6 +120,13 @@ def block_key(dates: Any, meters: Any) -> Any:
 
 def block_keys(summary: np.ndarray) -> np.ndarray:
     return block_key(summary["date"], summary["meter"])
+
+
+def block_cells(keys: np.ndarray, summary: np.ndarray) -> np.ndarray:
+    """Where these days are in a flat (keys, BLOCK_METERS) array. Both are in order."""
+    bounds = group_bounds(of_day := block_keys(summary))
+    firsts = np.searchsorted(keys, of_day[bounds[:-1]]) * BLOCK_METERS
+    return firsts.repeat(np.diff(bounds)) + (summary["meter"] & BLOCK_METERS - 1)
 
 
 def day_key(dates: np.ndarray, meters: np.ndarray) -> np.ndarray:

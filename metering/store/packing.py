@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
+import pyarrow as pa
 import zstandard
 from numba import njit
 
@@ -60,9 +61,10 @@ def _compress(data: np.ndarray, edges: np.ndarray) -> list[bytes]:
 
 def _decompress(parts: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """All the parts' bytes, where each part's columns begin, and its number of records."""
-    plain = list(map(zstandard.ZstdDecompressor().decompress, parts))
-    sizes = np.fromiter(map(len, plain), np.int64, len(plain))
-    data, edges = np.frombuffer(bytearray().join(plain), np.uint8), sizes.cumsum() - sizes
+    sizes = np.fromiter(map(zstandard.frame_content_size, parts), np.int64, len(parts))
+    data, edges = np.empty(0, np.uint8), sizes.cumsum() - sizes
+    if parts:  # Arrow takes all the frames in one call, and so leaves other threads the GIL.
+        data = np.frombuffer(pa.decompress(b"".join(parts), int(sizes.sum()), "zstd"), np.uint8)
     counts = data[edges[:, None] + np.arange(4)].view("<u4")[:, 0]
     return data, edges + 4, counts.astype(np.int64)
 

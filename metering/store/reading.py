@@ -49,7 +49,7 @@ def meter_keys(
 ) -> np.ndarray:
     """As `stored_keys`, of the blocks that can hold this meter."""
     chosen = (stream.pk, *key_range(first, last), number // BLOCK_METERS)
-    return select_integers(["key"], f"{_DATED} AND bucket = %s", chosen)[0]
+    return select_integers(["key"], f"{_DATED} AND bucket = %s AND bucket >= 0", chosen)[0]
 
 
 def revisions(

@@ -108,9 +108,10 @@ def _layout(
     current: Runs, summary: np.ndarray, zone: tzinfo
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Where each day's runs begin, where each date's days begin, and the dates' calendar."""
-    bounds = np.append(np.searchsorted(current.day_keys, day_keys(summary)), len(current))
+    of_run, days = current.day_keys, day_keys(summary)
+    firsts = np.arange(len(days)) if np.array_equal(of_run, days) else of_run.searchsorted(days)
     dates = group_bounds(summary["date"])
-    return bounds, dates, _calendar(summary["date"][dates[:-1]], zone)
+    return np.append(firsts, len(current)), dates, _calendar(summary["date"][dates[:-1]], zone)
 
 
 def _calendar(dates: np.ndarray, zone: tzinfo) -> np.ndarray:

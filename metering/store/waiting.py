@@ -83,8 +83,8 @@ def latest_days(
             [keys] = select_integers(
                 ["key"],
                 "unnest(%s::int[]) AS wanted, LATERAL (SELECT key FROM metering_dayblock"
-                " WHERE bucket = wanted AND stream_id = %s ORDER BY key DESC OFFSET %s LIMIT %s)"
-                " AS newest",
+                " WHERE bucket = wanted AND bucket >= 0 AND stream_id = %s"
+                " ORDER BY key DESC OFFSET %s LIMIT %s) AS newest",
                 (sql_array(buckets), spec.id, skipped, step),
             )
             days = fetch_days(cursor(), spec, keys, None).summary
