@@ -12,11 +12,22 @@ from urllib.request import OpenerDirector
 
 from websockets.sync.client import connect
 
-from benchmarks.fleets import FAULTS
+from benchmarks.fleets import FAULTS, FIRST_DAY
 from gridclust.testing import Stack, wait_for
 
 STREAM, REPEATS = "fleet", 3
-TABLES = ("meters", "shapes", "curves", "exceptions")
+BILLS = "tariff=Evening&against=Flat"
+# With the parameters that each needs.
+TABLES = {
+    **dict.fromkeys(("meters", "mean_day", "shapes", "curves", "segments", "segment_curves"), ""),
+    **dict.fromkeys(("groups", "group_days", "group_durations"), "by=attribute.feeder"),
+    **dict.fromkeys(("targets", "exceptions", "weather", "weather_days", "withheld"), ""),
+    "candidates": "kind=ev",
+    **dict.fromkeys(("bills", "monthly_bills"), BILLS),
+    "bill_groups": f"{BILLS}&by=attribute.feeder",
+    "readings": "meter=SIM0000000",
+    "days": "",
+}
 
 Timings = Iterator[tuple[str, str]]  # what was timed, and the result as a table's cell
 
@@ -78,7 +89,7 @@ class Visitor:
         yield "The same, click to their kW", f"{time.perf_counter() - began:.1f}"
 
     def pages(self) -> Timings:
-        """Call it after `analyse`."""
+        """Call it after `analyse`, on a stream with segments, tariffs and weather."""
         shape, analysis = self.stack.status(STREAM)["shapes"][0]["id"], self.analysis
         steady = "peaks_in_window=on&sort=entropy_bits&top=50&attribute.kind=EV"
         yield "Streams", self.time_page("/")
@@ -97,17 +108,37 @@ class Visitor:
             "Analysis": f"analyses/{analysis}/",
             "Its shapes": f"shapes/?analysis={analysis}",
             "Its migration matrix": f"analyses/{analysis}/migration/",
+            "New analysis": "analyses/new/",
+            "Today": "today/",
+            "Segments": "segments/?span=all",
+            "Groups": "groups/?span=all&by=attribute.feeder",
+            "Targets": "targets/?span=all",
+            "Tariffs": f"tariffs/?span=all&{BILLS}",
+            "New tariff": "tariffs/new/",
+            "Weather": "weather/?span=all",
+            "A meter's weather": "weather/meter/?id=SIM0000000&span=all",
+            "Candidates": "candidates/?span=all",
+            "Report": "report/?span=all",
+            "A meter's readings of a day": f"meter/readings/?id=SIM0000000&date={FIRST_DAY}",
             "Import": "import/",
+            "Import history": "import/history/",
+            "Layouts": "import/layouts/",
+            "Settings": "settings/",
+            "Members": "settings/members/",
+            "Tokens": "settings/tokens/",
+            "Audit trail": "settings/audit/",
         }.items():
             yield title, self.time_page(f"/streams/{STREAM}/{path}")
         yield "Admin, new analysis", self.time_page("/admin/clustering/analysis/add/")
 
     def api(self) -> Timings:
-        tables = [f"{table}{kind}" for table in TABLES for kind in ("/", ".csv", ".parquet")]
-        paths = [f"/api/streams/{STREAM}/{path}" for path in ("", "analyses/", *tables)]
-        days = [f"/api/streams/{STREAM}/days{kind}" for kind in ("/", ".csv", ".parquet")]
-        for path in ("/healthz", "/metrics", *paths, *days):
+        """A table's cell has its JSON, CSV and Parquet."""
+        base = f"/api/streams/{STREAM}/"
+        for path in ("/healthz", "/metrics", "/api/openapi.json", base, f"{base}analyses/"):
             yield f"`{path.replace(STREAM, 'NAME')}`", f"{self.get(path)[2]:.2f}"
+        for table, query in TABLES.items():
+            paths = (f"{base}{table}{kind}?{query}" for kind in ("/", ".csv", ".parquet"))
+            yield f"`{table}`", " / ".join(f"{self.get(path)[2]:.2f}" for path in paths)
 
 
 def detection(visitor: Visitor, planted: dict[str, tuple[str, date]], meters: int) -> Timings:

@@ -42,7 +42,7 @@ def analyse_and_report(name: str) -> dict[str, Any]:
     stream, in_jobs = Stream.objects.get(name=name), [0.0]
     engine: Any = get_engine("analyses")
     warm()
-    with scanning_on(engine, lambda _: None):  # starts Spark, and loads the kernels
+    with scanning_on(engine):  # starts Spark, and loads the kernels
         some_days = Scope(last=FIRST_DAY + timedelta(9))
         list(scan(stream, some_days, lambda page: (page.days(), shape_sums.warm())[1]))
     if engine.name == "spark":
@@ -71,7 +71,7 @@ def analyse_and_report(name: str) -> dict[str, Any]:
     analysis = stream.analyses.create(clusters=CLUSTERS)
     measure("Analysis", lambda: run(analysis, engine, lambda *_: None))
     stream.partial_sums.all().delete()
-    with scanning_on(engine, lambda _: None):
+    with scanning_on(engine):
         report = measure(
             "Report", lambda: cache.fill(ShapesReport(stream, ReportFilter(analysis.pk)))
         )

@@ -4,6 +4,7 @@ python -m benchmarks.timing [METERSxDAYSxSLOTS ...] [--cold]
 """
 
 import argparse
+import json
 import multiprocessing
 import shutil
 import subprocess
@@ -21,10 +22,10 @@ from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.baseline import use_stack
 from benchmarks.fleets import FIRST_DAY, build_stream
-from benchmarks.pages import STREAM, TABLES, Timings, Visitor, detection
+from benchmarks.pages import STREAM, Timings, Visitor, detection
 from benchmarks.sending import by_meters, to_json
 from gridclust.testing import Stack
-from metering.simulation import Fleet
+from metering.simulation import Fleet, temperature_c
 
 SIZES = ("10x30x24", "10x30x96", "10000x365x24", "10000x365x96")
 SETTLE_SECONDS = 3  # the workers that start last
@@ -95,7 +96,7 @@ def time_upload(stack: Stack, file: Path) -> str:
         log_in(page, stack, f"/streams/{STREAM}/import/")
         page.set_input_files("[name=files]", file)
         began = time.perf_counter()
-        page.get_by_role("button", name="Preview").click()
+        page.get_by_role("button", name="Preview", exact=True).click()
         page.click("#store")
         previewed = time.perf_counter()
         page.wait_for_selector("h1 .badge:text('Stored')")
@@ -103,19 +104,61 @@ def time_upload(stack: Stack, file: Path) -> str:
         return f"{previewed - began:.1f} / {time.perf_counter() - previewed:.1f}"
 
 
-def commands(stack: Stack, fleet: Fleet, folder: Path) -> Timings:
-    attributes = folder / "attributes.csv"
+def time_commands(stack: Stack, *commands: tuple[str | Path, ...]) -> Timings:
+    """Each is the words that its row shows, with NAME for the stream, and further arguments."""
+    for title, *arguments in commands:
+        words = str(title).replace("NAME", STREAM).split()
+        yield f"`{title}`", time_command(stack, *words, *arguments)
+
+
+def write_tariff(path: Path, evening_price: float) -> Path:
+    hours = [[int(16 <= hour < 21) for hour in range(24)]] * 12
+    rate = {"energyratestructure": [[{"rate": 0.2}], [{"rate": evening_price}]]}
+    rate |= {"energyweekdayschedule": hours, "energyweekendschedule": hours}
+    path.write_text(json.dumps(rate))
+    return path
+
+
+def preparing_commands(stack: Stack, fleet: Fleet, folder: Path, days: int) -> Timings:
+    """Those that give the pages something to show."""
+    attributes, weather = folder / "attributes.csv", folder / "weather.csv"
     pl.DataFrame({"meter": fleet.meters, "tariff": "flat"}).write_csv(attributes)
-    for title, arguments in {
-        "--help": [],
-        "createstream": ["other", "--timezone", "UTC"],
-        "createtoken": [STREAM],
-        "importattributes": [STREAM, attributes],
-        **{f"export NAME {table}": [] for table in ("days", *TABLES)},
-        "deletemeter": [STREAM, fleet.meters[-1]],
-        "backup": [folder / "backup"],
-    }.items():
-        yield f"`{title}`", time_command(stack, *title.replace("NAME", STREAM).split(), *arguments)
+    dates = [FIRST_DAY + timedelta(day) for day in range(days)]
+    degrees = [round(temperature_c(day), 1) for day in dates]
+    pl.DataFrame({"date": dates, "temperature (°C)": degrees}).write_csv(weather)
+    stack.run("importtariff", STREAM, write_tariff(folder / "flat.json", 0.2), "--name=Flat")
+    return time_commands(
+        stack,
+        ("importattributes NAME", attributes),
+        ("importweather NAME", weather),
+        ("importtariff NAME", write_tariff(folder / "evening.json", 0.4), "--name=Evening"),
+        ("analyse NAME --kind segments",),
+    )
+
+
+def other_commands(stack: Stack, fleet: Fleet, folder: Path, days: int) -> Timings:
+    stack.run("createsuperuser", "--noinput", "--username=other", "--email=")
+    receipt = json.loads(stack.run("importfile", STREAM, write_day(folder, fleet, days), "--json"))
+    stack.wait_until_idle(STREAM, 3600)
+    yield from time_commands(
+        stack,
+        ("--help",),
+        ("createstream", "other", "--timezone", "UTC"),
+        ("createtoken NAME",),
+        ("grant NAME", "other", "viewer"),
+        ("imports NAME",),
+        ("layouts NAME",),
+        ("export NAME shapes",),
+        ("export NAME meters",),
+        ("export NAME days",),
+        ("report NAME",),
+        ("withhold NAME", fleet.meters[0]),
+        ("release NAME", fleet.meters[0]),
+        ("deletemeter NAME", fleet.meters[-1]),
+        ("undo NAME --yes", str(receipt["id"])),
+        ("relearn NAME",),
+        ("backup", folder / "backup"),
+    )
 
 
 def build(environment: dict[str, str], meters: int, days: int, slots: int) -> dict:
@@ -148,10 +191,11 @@ def measure(size: str, folder: Path) -> Results:
             time.sleep(SETTLE_SECONDS)
             results[title] |= visitor.analyse()
             if not options:
+                preparing = dict(preparing_commands(stack, fleet, folder, days))
                 results["Pages"] = dict(visitor.pages())
                 results["API and exports"] = dict(visitor.api())
                 results["Exceptions"] = dict(detection(visitor, planted, meters))
-                results["Commands"] = dict(commands(stack, fleet, folder))
+                results["Commands"] = preparing | dict(other_commands(stack, fleet, folder, days))
             results[title] |= engine_work(stack, fleet, folder, days + 4 * len(options))
         finally:
             stack.stop()

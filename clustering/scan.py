@@ -132,7 +132,9 @@ _running: ContextVar[tuple[Engine, Callable[[float], None]]] = ContextVar("scann
 
 
 @contextmanager
-def scanning_on(engine: Engine, progress: Callable[[float], None]) -> Iterator[None]:
+def scanning_on(
+    engine: Engine, progress: Callable[[float], None] = lambda done: None
+) -> Iterator[None]:
     """Run the scans inside on this engine. `progress` gets the fraction of each that is done."""
     token = _running.set((engine, progress))
     try:

@@ -8,10 +8,11 @@ import numpy as np
 from clustering.algorithms.clustream import CluStreamModel
 from clustering.algorithms.daclustream import DACluStreamModel
 from clustering.algorithms.online.start import START_ROWS
-from clustering.analyses.selection import CannotAnalyse, Report, Selection
+from clustering.analyses.selection import CannotAnalyse, Report
 from clustering.engine import Engine, plan_slices
 from clustering.live.batching import BATCH_PROFILES
 from clustering.models import Analysis
+from clustering.ready import Selection
 from metering.localtime import to_date
 from metering.store.days import key_dates
 

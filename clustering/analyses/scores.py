@@ -8,9 +8,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from clustering.analyses.selection import Selection, ready_days
 from clustering.engine import Engine, LocalEngine, plan_slices
 from clustering.models import Analysis
+from clustering.ready import Selection, ready_days
 from clustering.scan import scanning_on
 from clustering.scope import Scope
 from clustering.shapes import ShapeSet
@@ -84,7 +84,7 @@ def _score(shapes: ShapeSet, known: DateRevisions, engine: Engine) -> list[Row]:
     from clustering.algorithms.online.passes import score
 
     keys = stored_keys(shapes.stream, to_date(min(known)), to_date(max(known)))
-    with scanning_on(engine, lambda _: None):
+    with scanning_on(engine):
         days = ready_days(shapes.stream, keys[np.isin(key_dates(keys), list(known))])
     positions = np.zeros(0, np.int32)
     if slices := plan_slices(engine, shapes.stream, days.keys, days.masks, shapes.normalisation):

@@ -2,16 +2,16 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
-from clustering.engine import Engine, as_masks
+from clustering.engine import Engine
 from clustering.models import Analysis
-from clustering.scan import Arrays, BlockPage, concatenate, map_pages, pages, scanning_on
+from clustering.ready import Selection, ready_days
+from clustering.scan import scanning_on
 from clustering.scope import Scope
 from metering.localtime import to_date
-from metering.models import Stream, Totals
+from metering.models import Totals
 from metering.store.days import Status, key_buckets, key_dates
 from metering.store.reading import revisions
 
@@ -21,27 +21,6 @@ SELECTED = 0.1  # how much of the progress bar goes to finding the days
 
 class CannotAnalyse(Exception):
     """Says in plain words why there is no result."""
-
-
-@dataclass(frozen=True)
-class Selection:
-    """The ready days of some blocks, at a byte a day."""
-
-    keys: np.ndarray
-    masks: np.ndarray  # (keys, BLOCK_METERS) bool
-    statuses: np.ndarray  # how many days, ready or not, have each `Status`
-
-
-def _ready_days(page: BlockPage) -> Arrays:
-    summary = page.days(None).summary
-    keys, masks = as_masks(summary, summary["status"] == Status.CLUSTERED)
-    statuses = np.bincount(summary["status"], minlength=len(Status))
-    return {"keys": keys, "masks": masks, "statuses": statuses[None]}
-
-
-def ready_days(stream: Stream, keys: np.ndarray, meters: np.ndarray | None = None) -> Selection:
-    found = concatenate(map_pages(_ready_days, pages(stream, keys, meters, "date")))
-    return Selection(found["keys"], found["masks"], found["statuses"].sum(axis=0))
 
 
 def select(analysis: Analysis, engine: Engine, report: Report) -> Selection:

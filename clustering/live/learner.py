@@ -33,7 +33,7 @@ def learn_next(stream: Stream, engine: Engine, trickling: bool = False) -> bool:
     live = LiveModel.of(stream)
     relearning.start_if_due(live)
     if live.requeued_to is not None:
-        relearning.requeue_next(stream, live)
+        relearning.requeue_next(stream, live, engine)
     elif not _work_on_queue(stream, live, engine, trickling):
         return False
     live.error = ""

@@ -15,13 +15,16 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from clustering.algorithms.clock import fade
+from clustering.engine import Engine
 from clustering.models import LiveModel
+from clustering.ready import ready_days
+from clustering.scan import scanning_on
 from metering.ingest import inbox
 from metering.localtime import from_date, to_date
 from metering.models import Stream
 from metering.store.changes import clear_changes, queue_changes
-from metering.store.days import BLOCK_METERS, block_key, block_keys, key_dates
-from metering.store.reading import date_span, read_days, stored_keys
+from metering.store.days import block_key, key_dates
+from metering.store.reading import date_span, stored_keys
 
 REQUEUE_BLOCKS = 4_000
 # The shares of days that may be late, or revised, before the model is relearned.
@@ -56,17 +59,15 @@ def start_if_due(live: LiveModel) -> None:
         live.relearning, live.requeued_to = True, _BEFORE_ALL
 
 
-def requeue_next(stream: Stream, live: LiveModel) -> None:
+def requeue_next(stream: Stream, live: LiveModel, engine: Engine) -> None:
     """Drop the labels of the next stored blocks, and queue their ready days."""
     assert live.requeued_to is not None
     if live.requeued_to == _BEFORE_ALL:
         _forget(stream, live)
     keys = _keys_after(stream, live.requeued_to)
-    ready = np.zeros((len(keys), BLOCK_METERS), bool)
-    for days in read_days(stream, keys):
-        rows = np.searchsorted(keys, block_keys(days.summary))
-        ready[rows, days.summary["meter"] % BLOCK_METERS] = days.ready
-    queue_changes(stream, keys, ready)
+    with scanning_on(engine):
+        ready = ready_days(stream, keys)
+    queue_changes(stream, ready.keys, ready.masks)
     labels = stream.labels.filter(key__gt=live.requeued_to)
     live.requeued_to = int(keys[-1]) if len(keys) == REQUEUE_BLOCKS else None
     (labels if live.requeued_to is None else labels.filter(key__lte=live.requeued_to)).delete()

@@ -69,7 +69,7 @@ class Command(StreamCommand):
                         f"No worker took the analysis in {PATIENCE_SECONDS} seconds. "
                         "Start one with `gridclust up` or `gridclust work analyses`.",
                     )
-                time.sleep(0.1)
+                time.sleep(0.05)
         except KeyboardInterrupt:
             this.end(Analysis.State.CANCELLED)
         if analysis := this.first():
