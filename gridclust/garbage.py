@@ -3,7 +3,8 @@
 import ctypes
 import gc
 
-_TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3  # as glibc's malloc.h numbers them
+# As glibc's malloc.h numbers them.
+_TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -2, -3, -8
 
 
 def collect_garbage_rarely(**_: object) -> None:
@@ -19,3 +20,4 @@ def keep_freed_memory() -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         for option, megabytes in ((_TRIM_THRESHOLD, 96), (_TOP_PAD, 16), (_MMAP_THRESHOLD, 32)):
             mallopt(option, megabytes << 20)
+        mallopt(_ARENA_MAX, 1)  # Or each thread would keep as much again.

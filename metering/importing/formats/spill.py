@@ -75,8 +75,8 @@ class _Part:
                 low, column = _NULL, column.fill_null(_NULL)
             lowest[column.name] = low
             if low < high:
-                narrow = np.min_scalar_type(high - low)
-                fields[column.name] = column.to_numpy().astype(narrow) - _wrapped(low, narrow)
+                fields[column.name] = column.to_numpy().astype(np.min_scalar_type(high - low))
+                fields[column.name] -= np.array(low).astype(fields[column.name].dtype)  # both wrap
         records = np.empty(len(rows), [(name, column.dtype) for name, column in fields.items()])
         for name, values in fields.items():
             records[name] = values
@@ -92,10 +92,6 @@ class _Part:
             return self.records[low:high]
         data = os.pread(file, (high - low) * size, self.records + low * size)
         return np.frombuffer(data, self.dtype)
-
-
-def _wrapped(number: int, dtype: np.dtype) -> np.ndarray:
-    return np.array(number).astype(dtype)
 
 
 @dataclass
@@ -167,8 +163,8 @@ class Spill:
         cuts = [np.searchsorted(rank[part.meters], edges[loads]) for part in self._parts]
         with self._path.open("a+b") as file:
             for i, (first, last) in enumerate(pairwise(loads)):
-                spans = zip(self._parts, cuts, strict=True)
-                pieces = [(part, *cut[i : i + 2]) for part, cut in spans if cut[i] < cut[i + 1]]
+                spans = ((p, c[i], c[i + 1]) for p, c in zip(self._parts, cuts, strict=True))
+                pieces = [(part, a, b) for part, a, b in spans if a < b]
                 if not pieces:
                     continue
                 columns = self._load(pieces, file.fileno())
@@ -188,15 +184,16 @@ class Spill:
         bounds, columns = np.cumsum([0, *map(len, records)]).tolist(), {}
         for name in self._dtypes.keys() - {"meter"}:
             dtype, lowest = self._dtypes[name], [p.lowest.get(name, _NULL) for p, _, _ in pieces]
+            bases = np.array(lowest).astype(dtype) * (dtype.kind != "f")
             varies = [name in (each.dtype.names or ()) for each in records]
             if not any(varies) and len(set(lowest)) == 1:
-                columns[name] = np.array(lowest[:1]).astype(dtype)
+                columns[name] = bases[:1]
                 continue
             columns[name] = column = np.empty(bounds[-1], dtype)
             for i, (low, high) in enumerate(pairwise(bounds)):
                 column[low:high] = records[i][name] if varies[i] else 0
-                if lowest[i] and dtype.kind != "f":
-                    column[low:high] += _wrapped(lowest[i], dtype)
+                if bases[i]:
+                    column[low:high] += bases[i]
         return columns
 
     def _frame(

@@ -21,7 +21,7 @@ from metering.importing.formats.sources import MIB, Source
 
 TOP_ROWS = 300  # the headings must be among these
 BATCH_CELLS = 2_000_000
-BATCH_BYTES = 6 * MIB
+BATCH_BYTES = 8 * MIB
 MAX_PARQUET_CELLS = 2_000_000_000
 _SPARE = 2  # cells past the headings that are looked at
 

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable
-from itertools import filterfalse, pairwise
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
-from metering.importing.formats.batching import per_distinct
+from metering.importing.formats.batching import Conversions, per_distinct
 from metering.importing.formats.layout import END_ROLES, STAMP_ROLES, ColumnRole, Layout
 from metering.importing.formats.numbers import parse_numbers
 from metering.importing.formats.options import quoted
@@ -19,7 +19,6 @@ from metering.importing.formats.table.totals import TotalChecks
 from metering.importing.formats.vocabulary import meaning, says_estimated, says_missing, says_yes
 
 MAX_ASIDES = 20_000  # rows of totals or headings in a batch; any more are rejected
-KEPT_IDS = 250_000
 ROUNDED_ID = re.compile(r"^\d[.,]\d+E\+\d\d$")
 
 Reason = tuple[list[ColumnRole], str]  # {} stands for the cells in these columns
@@ -39,7 +38,7 @@ class RowReader:
         self._values, self._stamp = layout.having("value"), layout.having(*STAMP_ROLES)
         self._above: dict[str, str | None] = {}  # the last cell of each carried column
         self._has_ids = False
-        self._codes: dict[str, int] = {}  # of recent ids, as they are written
+        self._ids, self._stamps = Conversions(), Conversions()
 
     @property
     def named_after_file(self) -> bool:
@@ -109,7 +108,7 @@ class RowReader:
                 return datetimes.parse_datetimes(text, order)
             return datetimes.with_end(datetimes.parse_datetimes(text, order), end, order)
 
-        times = per_distinct(batch.select(c.name for c in (*self._stamp, *ends)), parse)
+        times = self._stamps.of(batch.select(c.name for c in (*self._stamp, *ends)), parse)
         if times["offset"].null_count() == len(times):
             times = times.drop("offset")
         if length := layout.one("length"):
@@ -198,23 +197,16 @@ class RowReader:
             return np.array([[book.code(value.meter or unnamed) for value in self._values]])
 
         def encode(cells: pl.DataFrame) -> pl.DataFrame:
-            written = cells.to_series().to_list()
-            if fresh := [*filterfalse(self._codes.__contains__, written)]:
-                ids = clean_ids(pl.Series(fresh))
-                if not self._has_ids:  # a portal that leaves the id out
-                    ids = ids.replace("", unnamed)
-                codes = pl.Series(book.codes(ids.to_list()), dtype=pl.Int32)
-                codes = codes.set(ids.str.contains(ROUNDED_ID.pattern), -1)
-                self._codes.update(zip(fresh, codes.to_list(), strict=True))
-            found = np.fromiter(map(self._codes.__getitem__, written), np.int32, len(written))
-            return pl.DataFrame({"code": found})
+            ids = clean_ids(cells.to_series())
+            if not self._has_ids:  # a portal that leaves the id out
+                ids = ids.replace("", unnamed)
+            codes = pl.Series(book.codes(ids.to_list()), dtype=pl.Int32)
+            return codes.set(ids.str.contains(ROUNDED_ID.pattern), -1).to_frame()
 
-        if not self._has_ids or len(self._codes) > KEPT_IDS:
-            self._codes = {}
         if not self._has_ids:
             written = batch[column.name].filter(dated).cast(pl.String).str.strip_chars()
-            self._has_ids = bool((written != "").any())
-        return per_distinct(batch.select(column.name), encode).to_numpy()
+            self._has_ids, self._ids = bool((written != "").any()), Conversions()
+        return self._ids.of(batch.select(column.name), encode).to_series().to_numpy()[:, None]
 
     def _apply_quality(self, batch: pl.DataFrame, numbers: np.ndarray) -> np.ndarray:
         """Which values are estimates. A zero that is marked as missing becomes a blank."""
