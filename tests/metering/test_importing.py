@@ -99,6 +99,7 @@ def test_a_file_sorted_on_disk_in_many_chunks_gives_the_same_as_one_in_memory(mo
     monkeypatch.setattr("metering.importing.formats.table.grids.BATCH_BYTES", 20_000)
     monkeypatch.setattr("metering.importing.formats.spill.IN_MEMORY_VALUES", 1_000)
     monkeypatch.setattr("metering.importing.formats.spill.CHUNK_VALUES", 1_200)
+    monkeypatch.setattr("metering.importing.formats.spill.WHOLE_BLOCK_VALUES", 1_200)
     assert store(parted, file) == expected
     assert (expected.meters, expected.duplicate, expected.rejected) == (150, 1, 2)
     assert contents(parted) == contents(whole)

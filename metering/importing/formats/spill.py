@@ -4,7 +4,6 @@ import os
 import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -15,8 +14,8 @@ from metering.importing.formats.options import FormatError, quoted
 from metering.intervals import group_bounds, places
 from metering.store.days import BLOCK_METERS
 
-CHUNK_VALUES = 300_000  # few enough to stay in the processor's cache while they are worked on
-LOADED_VALUES = 2_300_000  # read back together; a block's year of quarter-hours
+CHUNK_VALUES = 1_000_000
+WHOLE_BLOCK_VALUES = 2_300_000  # a year of quarter-hours for each of a block's meters
 IN_MEMORY_VALUES = 25_000_000
 MAX_METER_VALUES = 10_000_000  # nine years of minutes in two directions
 _NULL = -(2**31)  # stands for a null in a column of integers
@@ -68,7 +67,7 @@ class _Part:
         lowest, fields = {}, {}
         for column in rows.drop("meter"):
             if column.dtype.is_float():
-                fields[column.name] = column.to_numpy()
+                lowest[column.name], fields[column.name] = 0, column.to_numpy()
                 continue
             low, high = (int(end or 0) for end in (column.min(), column.max()))  # type: ignore[arg-type]
             if column.has_nulls():
@@ -124,8 +123,9 @@ class Spill:
             ends = [rows[name].min(), rows[name].max(), *self.extents.get(name, ())]
             self.extents[name] = min(ends), max(ends)  # type: ignore[type-var, assignment]
         self._with_nulls |= {column.name for column in rows if column.has_nulls()}
-        self._with_nulls |= self._dtypes.keys() ^ rows.columns if self._parts else set()
-        self._dtypes |= {column.name: column.to_numpy().dtype for column in rows.clear()}
+        dtypes = {column.name: column.to_numpy().dtype for column in rows.drop("meter").clear()}
+        self._with_nulls |= self._dtypes.keys() ^ dtypes.keys() if self._parts else set()
+        self._dtypes |= dtypes
         self._parts.append(_Part.of(rows, self._by_id))
         self.size += len(rows)
         if self.size > IN_MEMORY_VALUES:
@@ -149,7 +149,7 @@ class Spill:
     def chunks(self) -> Iterator[pl.DataFrame]:
         """All the values of some meters at a time, by meter id and then in the order added."""
         names = self.meters.keys
-        order = self._by_id(np.arange(len(names))).astype(np.uint32)
+        order = self._by_id(np.arange(len(names)))
         rank = np.argsort(order).astype(np.uint32)
         counts = np.zeros(len(names), np.int64)
         for part in self._parts:
@@ -157,57 +157,43 @@ class Spill:
         if counts.max(initial=0) > MAX_METER_VALUES:
             name = quoted(names[order[counts.argmax()]])
             raise FormatError(f"Meter {name} has over {MAX_METER_VALUES:,} values. Split the file.")
-        before = np.r_[0, counts.cumsum()]
-        edges = _chunk_edges(before)
-        loads = group_bounds(before[edges[:-1]] // LOADED_VALUES)
-        cuts = [np.searchsorted(rank[part.meters], edges[loads]) for part in self._parts]
+        edges = _chunk_edges(np.r_[0, counts.cumsum()])
+        cuts = [np.searchsorted(rank[part.meters], edges).tolist() for part in self._parts]
+        for i in range(len(edges) - 1):
+            spans = ((part, at[i], at[i + 1]) for part, at in zip(self._parts, cuts, strict=True))
+            if pieces := [(part, first, last) for part, first, last in spans if first < last]:
+                yield self._read(pieces, rank)
+
+    def _read(self, pieces: list[tuple[_Part, int, int]], rank: np.ndarray) -> pl.DataFrame:
+        """The rows of each part's meters from a first until a last, by those meters' `rank`."""
         with self._path.open("a+b") as file:
-            for i, (first, last) in enumerate(pairwise(loads)):
-                spans = ((p, c[i], c[i + 1]) for p, c in zip(self._parts, cuts, strict=True))
-                pieces = [(part, a, b) for part, a, b in spans if a < b]
-                if not pieces:
-                    continue
-                columns = self._load(pieces, file.fileno())
-                # A segment is the rows of one meter in one part.
-                ranks = np.concatenate([rank[part.meters[a:b]] for part, a, b in pieces])
-                sizes = np.concatenate([np.diff(part.bounds[a : b + 1]) for part, a, b in pieces])
-                by_meter, starts = np.argsort(ranks, kind="stable"), sizes.cumsum() - sizes
-                bounds = np.searchsorted(ranks[by_meter], edges[first : last + 1])
-                for low, high in pairwise(bounds):
-                    if len(own := by_meter[low:high]):
-                        meters = order[ranks[own]].repeat(sizes[own])
-                        yield self._frame(meters, columns, places(starts[own], sizes[own]))
+            records = [part.read(first, last, file.fileno()) for part, first, last in pieces]
+        meters = np.concatenate([part.meters[first:last] for part, first, last in pieces])
+        sizes = np.concatenate([np.diff(part.bounds[a : b + 1]) for part, a, b in pieces])
+        order = np.argsort(rank[meters], kind="stable")
+        rows = places((sizes.cumsum() - sizes)[order], sizes[order])
+        columns = [pl.Series("meter", meters[order].repeat(sizes[order]))]
+        for name, dtype in self._dtypes.items():
+            lowest = np.array([part.lowest.get(name, _NULL) for part, _, _ in pieces])
+            values = _widened(records, name, lowest.astype(dtype))
+            values = values.take(rows) if len(values) > 1 else values.repeat(len(rows))
+            column = pl.Series(name, values)
+            columns.append(column.replace(_NULL, None) if name in self._with_nulls else column)
+        return pl.DataFrame([column for column in columns if column.null_count() < len(rows)])
 
-    def _load(self, pieces: list[tuple[_Part, int, int]], file: int) -> dict[str, np.ndarray]:
-        """The columns of these parts' meters, part after part. A constant one has one value."""
-        records = [part.read(first, last, file) for part, first, last in pieces]
-        bounds, columns = np.cumsum([0, *map(len, records)]).tolist(), {}
-        for name in self._dtypes.keys() - {"meter"}:
-            dtype, lowest = self._dtypes[name], [p.lowest.get(name, _NULL) for p, _, _ in pieces]
-            bases = np.array(lowest).astype(dtype) * (dtype.kind != "f")
-            varies = [name in (each.dtype.names or ()) for each in records]
-            if not any(varies) and len(set(lowest)) == 1:
-                columns[name] = bases[:1]
-                continue
-            columns[name] = column = np.empty(bounds[-1], dtype)
-            for i, (low, high) in enumerate(pairwise(bounds)):
-                column[low:high] = records[i][name] if varies[i] else 0
-                if bases[i]:
-                    column[low:high] += bases[i]
-        return columns
 
-    def _frame(
-        self, meters: np.ndarray, columns: dict[str, np.ndarray], rows: np.ndarray
-    ) -> pl.DataFrame:
-        frame = {"meter": pl.Series(meters)}
-        for name, column in columns.items():
-            values = column.take(rows) if len(column) > 1 else column.repeat(len(rows))
-            frame[name] = pl.Series(values)
-            if name in self._with_nulls:
-                frame[name] = frame[name].replace(_NULL, None)
-                if frame[name].null_count() == len(rows):
-                    del frame[name]
-        return pl.DataFrame(frame)
+def _widened(records: list[np.ndarray], name: str, lowest: np.ndarray) -> np.ndarray:
+    """A column of all the parts' records, or its one value if it is constant."""
+    fields = [each[name] if name in (each.dtype.names or ()) else None for each in records]
+    if all(values is None for values in fields) and (lowest == lowest[0]).all():
+        return lowest[:1]
+    column, at = np.empty(sum(map(len, records)), lowest.dtype), 0
+    for each, values, low in zip(records, fields, lowest, strict=True):
+        own = column[at : (at := at + len(each))]
+        own[:] = 0 if values is None else values
+        if low:
+            own += low
+    return column
 
 
 def _chunk_edges(before: np.ndarray) -> np.ndarray:
@@ -217,5 +203,5 @@ def _chunk_edges(before: np.ndarray) -> np.ndarray:
     """
     meters = np.arange(len(before) - 1)
     block = meters // BLOCK_METERS * BLOCK_METERS
-    within = (before[meters] - before[block]) // LOADED_VALUES
+    within = (before[meters] - before[block]) // WHOLE_BLOCK_VALUES
     return np.union1d(group_bounds(before[block] // CHUNK_VALUES), group_bounds(within))

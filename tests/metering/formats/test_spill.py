@@ -41,7 +41,7 @@ def random_batch(rng, meters):
 @pytest.mark.parametrize("seed", range(30))
 def test_values_come_back_by_meter_id_in_the_order_added(seed, tmp_path, monkeypatch):
     rng = np.random.default_rng(seed)
-    for name in ("CHUNK_VALUES", "LOADED_VALUES", "IN_MEMORY_VALUES"):
+    for name in ("CHUNK_VALUES", "WHOLE_BLOCK_VALUES", "IN_MEMORY_VALUES"):
         monkeypatch.setattr(spill, name, int(rng.choice([1, 50, 700, 10**6])))
     held, names = spill.Spill(tmp_path), [f"m{n}" for n in rng.permutation(rng.integers(1, 200))]
     held.meters.codes(names)
