@@ -18,6 +18,7 @@ CHUNK_VALUES = 1_000_000
 WHOLE_BLOCK_VALUES = 2_300_000  # a year of quarter-hours for each of a block's meters
 IN_MEMORY_VALUES = 25_000_000
 MAX_METER_VALUES = 10_000_000  # nine years of minutes in two directions
+_SCALE = 1000
 _NULL = -(2**31)  # stands for a null in a column of integers
 
 Key = TypeVar("Key")
@@ -45,8 +46,8 @@ class Codebook(Generic[Key]):
 class _Part:
     """One batch, sorted by meter id, in few bytes.
 
-    An integer is its column's `lowest` plus its field of `records`. A column whose values are all
-    the same has no field.
+    An integer is its column's `lowest` plus its field of `records`, and a column whose values are
+    all the same has no field. Floats are kept as integer thousandths where that loses nothing.
     """
 
     meters: np.ndarray  # codes
@@ -67,8 +68,10 @@ class _Part:
         lowest, fields = {}, {}
         for column in rows.drop("meter"):
             if column.dtype.is_float():
-                lowest[column.name], fields[column.name] = 0, column.to_numpy()
-                continue
+                if (whole := _thousandths(column.to_numpy())) is None:
+                    lowest[column.name], fields[column.name] = 0, column.to_numpy()
+                    continue
+                column = pl.Series(column.name, whole)
             low, high = (int(end or 0) for end in (column.min(), column.max()))  # type: ignore[arg-type]
             if column.has_nulls():
                 low, column = _NULL, column.fill_null(_NULL)
@@ -91,6 +94,13 @@ class _Part:
             return self.records[low:high]
         data = os.pread(file, (high - low) * size, self.records + low * size)
         return np.frombuffer(data, self.dtype)
+
+
+def _thousandths(values: np.ndarray) -> np.ndarray | None:
+    """None unless they give back every bit of the values."""
+    with np.errstate(all="ignore"):
+        whole = np.rint(values * _SCALE).astype(np.int32)
+    return whole if (whole / _SCALE).tobytes() == values.tobytes() else None
 
 
 @dataclass
@@ -175,24 +185,27 @@ class Spill:
         columns = [pl.Series("meter", meters[order].repeat(sizes[order]))]
         for name, dtype in self._dtypes.items():
             lowest = np.array([part.lowest.get(name, _NULL) for part, _, _ in pieces])
-            values = _widened(records, name, lowest.astype(dtype))
-            values = values.take(rows) if len(values) > 1 else values.repeat(len(rows))
+            stored = any(name in (each.dtype.names or ()) for each in records)
+            if stored or np.ptp(lowest) or dtype.kind == "f":
+                values = _widened(records, name, lowest.astype(dtype)).take(rows)
+            else:
+                values = lowest[:1].astype(dtype).repeat(len(rows))
             column = pl.Series(name, values)
             columns.append(column.replace(_NULL, None) if name in self._with_nulls else column)
         return pl.DataFrame([column for column in columns if column.null_count() < len(rows)])
 
 
 def _widened(records: list[np.ndarray], name: str, lowest: np.ndarray) -> np.ndarray:
-    """A column of all the parts' records, or its one value if it is constant."""
-    fields = [each[name] if name in (each.dtype.names or ()) else None for each in records]
-    if all(values is None for values in fields) and (lowest == lowest[0]).all():
-        return lowest[:1]
+    """A column of all the parts' records, in the type of `lowest`."""
     column, at = np.empty(sum(map(len, records)), lowest.dtype), 0
-    for each, values, low in zip(records, fields, lowest, strict=True):
+    for each, low in zip(records, lowest, strict=True):
         own = column[at : (at := at + len(each))]
-        own[:] = 0 if values is None else values
+        stored = each[name] if name in (each.dtype.names or ()) else np.zeros(1, bool)
+        own[:] = stored
         if low:
             own += low
+        if own.dtype.kind == "f" and stored.dtype.kind != "f":
+            own /= _SCALE
     return column
 
 

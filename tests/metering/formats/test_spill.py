@@ -21,13 +21,16 @@ def random_batch(rng, meters):
             high = low + width
         return rng.integers(low, high, count).astype(dtype)
 
+    values = (rng.normal(size=count) * rng.choice([0, 1, 1e6, 1e300])).round(rng.choice([0, 3]))
+    values[rng.random(count) < rng.choice([0, 0.1])] = rng.choice([np.nan, np.inf, 0.0005])
+    values += rng.choice([0.0, -0.0])  # the first makes every zero positive
     rows = pl.DataFrame(
         {
             "meter": rng.integers(0, rng.integers(1, meters + 1), count, np.uint32),
             "kind": integers(np.uint16),
             "wall": integers(np.int64),
             "slot": integers(np.int16),
-            "value": np.where(rng.random(count) < 0.1, np.nan, rng.normal(size=count)),
+            "value": values,
             "estimated": rng.random(count) < rng.choice([0, 0.5, 1]),
             "offset": integers(np.int32),
         }
@@ -53,6 +56,7 @@ def test_values_come_back_by_meter_id_in_the_order_added(seed, tmp_path, monkeyp
     expected = added[np.argsort(np.array(names)[added["meter"]], kind="stable")]
     found = pl.concat(chunks, how="diagonal")
     assert_frame_equal(found, expected, check_column_order=False, check_exact=True)
+    assert (np.signbit(found["value"].to_numpy()) == np.signbit(expected["value"].to_numpy())).all()
     assert sum(chunk["meter"].n_unique() for chunk in chunks) == added["meter"].n_unique()
 
 

@@ -47,8 +47,9 @@ class ParsedTable(Parsed):
         sections = Sections(layout, grid.top[: layout.first_line - 1])
         self.stated_meter = sections.meter
         self.reader = RowReader(layout, sections, meter or source.stem, self)
-        for batch, done in ahead(grid.batches(layout.first_line - 1, len(layout.columns))):
-            self.reader.read(batch)
+        batches = ahead(grid.batches(layout.first_line - 1, len(layout.columns)))
+        for rows, done in ahead((self.reader.read(batch), done) for batch, done in batches):
+            self.spill.add(rows)
             progress(done)
         named = layout.timezone or self.reader.zone
         self.zone = zone_for(named) if named else zone

@@ -25,7 +25,7 @@ Reason = tuple[list[ColumnRole], str]  # {} stands for the cells in these column
 
 
 class RowReader:
-    """Turns batches of a table's cells into values, which it adds to `into.spill`.
+    """Turns batches of a table's cells into values for `into.spill`, and reports the rest.
 
     `unnamed` is the meter of values for which the table names none.
     """
@@ -45,9 +45,9 @@ class RowReader:
         named = self._has_ids or self.sections.meter or any(value.meter for value in self._values)
         return not (named or self.into.meter)
 
-    def read(self, batch: pl.DataFrame) -> None:
+    def read(self, batch: pl.DataFrame) -> pl.DataFrame:
         if batch.is_empty():
-            return
+            return batch
         rows = self._times(batch).with_columns(line=batch["line"])
         timed = pl.all_horizontal(pl.col("^(wall|slot)$").is_not_null())
         dated = rows.select(timed).to_series().to_numpy()
@@ -89,7 +89,7 @@ class RowReader:
             value=numbers.ravel(),
             estimated=flat(estimated, bool),
         )
-        self.into.spill.add(rows if keep.all() else rows.filter(keep.ravel()))
+        return rows if keep.all() else rows.filter(keep.ravel())
 
     def _times(self, batch: pl.DataFrame) -> pl.DataFrame:
         """wall, and where the file has them: offset, until, minutes and slot."""
@@ -108,7 +108,7 @@ class RowReader:
                 return datetimes.parse_datetimes(text, order)
             return datetimes.with_end(datetimes.parse_datetimes(text, order), end, order)
 
-        times = self._stamps.of(batch.select(c.name for c in (*self._stamp, *ends)), parse)
+        times = self._stamps.of(batch[[c.name for c in (*self._stamp, *ends)]], parse)
         if times["offset"].null_count() == len(times):
             times = times.drop("offset")
         if length := layout.one("length"):
@@ -206,7 +206,7 @@ class RowReader:
         if not self._has_ids:
             written = batch[column.name].filter(dated).cast(pl.String).str.strip_chars()
             self._has_ids, self._ids = bool((written != "").any()), Conversions()
-        return self._ids.of(batch.select(column.name), encode).to_series().to_numpy()[:, None]
+        return self._ids.of(batch[[column.name]], encode).to_series().to_numpy()[:, None]
 
     def _apply_quality(self, batch: pl.DataFrame, numbers: np.ndarray) -> np.ndarray:
         """Which values are estimates. A zero that is marked as missing becomes a blank."""
@@ -307,7 +307,7 @@ def _by_cell(
         converted = [convert(cell.strip()) for cell in cells.to_series().to_list()]
         return pl.Series("converted", converted, dtype, strict=False).to_frame()
 
-    return per_distinct(batch.select(column.name), each).to_series()
+    return per_distinct(batch[[column.name]], each).to_series()
 
 
 def _interval_number(cell: str) -> int | None:
