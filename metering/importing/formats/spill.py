@@ -76,7 +76,7 @@ class _Part:
             if column.has_nulls():
                 low, column = _NULL, column.fill_null(_NULL)
             lowest[column.name] = low
-            if low < high:
+            if low < high or not fields:  # Records of no bytes could not be read back.
                 fields[column.name] = column.to_numpy().astype(np.min_scalar_type(high - low))
                 fields[column.name] -= np.array(low).astype(fields[column.name].dtype)  # both wrap
         records = np.empty(len(rows), [(name, column.dtype) for name, column in fields.items()])
