@@ -21,7 +21,7 @@ from .offline.presets import CanopyPreset
 from .offline.seeding import WeightedSample, count_canopies, global_canopies, local_canopies
 from .offline.sweep import MOST_SWEPT, Candidate, recommend, sweep
 
-Progress = Callable[[float, str], None]
+FitProgress = Callable[[float, str], None]
 
 PAPER = CanopyPreset(
     noise_rule=True,
@@ -73,7 +73,7 @@ class MVCKMeansModel:
         """The algorithm as published: canopy means are the seeds, and their number is k."""
         return cls(n_clusters, random_state, preset="paper")
 
-    def fit_blocks(self, blocks: Blocks, progress: Progress | None = None) -> Self:
+    def fit_blocks(self, blocks: Blocks, progress: FitProgress | None = None) -> Self:
         """Fit every row of the blocks. `progress(fraction, message)` may raise to cancel."""
         report = progress or (lambda fraction, message: None)
         rules, seed = choose_preset(self.preset, PRESETS), as_seed(self.random_state) % 2**31
@@ -129,7 +129,7 @@ def _seeds(
 
 
 def _kmeans(
-    blocks: Blocks, centres: np.ndarray, k: int, tolerance: float, seed: int, report: Progress
+    blocks: Blocks, centres: np.ndarray, k: int, tolerance: float, seed: int, report: FitProgress
 ) -> tuple[KMeansPass, int]:
     """Lloyd's algorithm as map, combine and reduce. Returns the last pass, and their number."""
     for number in range(1, MAX_ITERATIONS + 1):

@@ -8,19 +8,22 @@ import numpy as np
 from clustering.algorithms.clustream import CluStreamModel
 from clustering.algorithms.daclustream import DACluStreamModel
 from clustering.algorithms.online.start import START_ROWS
-from clustering.analyses.selection import CannotAnalyse, Report
+from clustering.analyses.selection import CannotAnalyse
 from clustering.engine import Engine, plan_slices
 from clustering.live.batching import BATCH_PROFILES
 from clustering.models import Analysis
 from clustering.ready import Selection
 from metering.localtime import to_date
+from metering.progress import StepProgress
 from metering.store.days import key_dates
 
 # A large stream gets larger batches, so that its curves stay readable and its jobs few.
 FULL_BATCHES = 300
 
 
-def compare(analysis: Analysis, days: Selection, engine: Engine, report: Report) -> dict[str, Any]:
+def compare(
+    analysis: Analysis, days: Selection, engine: Engine, progress: StepProgress
+) -> dict[str, Any]:
     """Each algorithm's SSQ per profile, before and after learning each of the same batches."""
     stream = analysis.stream
     k = analysis.clusters or stream.clusters
@@ -37,7 +40,7 @@ def compare(analysis: Analysis, days: Selection, engine: Engine, report: Report)
         median = float(np.median(key_dates(keys).repeat(masks.sum(axis=1))))
         dates.append(to_date(int(median // 1)).isoformat())
         sizes.append(int(masks.sum()))
-        report(f"Replaying {dates[-1]}", rows.start / len(days.keys))
+        progress(f"Replaying {dates[-1]}", rows.start / len(days.keys))
         slices = plan_slices(engine, stream, keys, masks, analysis.normalisation)
         with engine.blocks(slices) as blocks:
             for name, model in models.items():

@@ -11,12 +11,13 @@ from clustering.algorithms.mvc_kmeans import MVCKMeansModel
 from clustering.analyses import scores
 from clustering.analyses.comparison import compare
 from clustering.analyses.segmenting import fit_segments
-from clustering.analyses.selection import SELECTED, CannotAnalyse, Report, select
+from clustering.analyses.selection import SELECTED, CannotAnalyse, select
 from clustering.engine import Engine, plan_slices
 from clustering.models import Analysis
 from clustering.scope import Scope
 from clustering.shapes import ShapeSet
 from clustering.slices import replanning
+from metering.progress import StepProgress
 
 _RESULT_FIELDS = (
     *("engine", "data_version", "fingerprint", "first_date", "last_date"),
@@ -25,50 +26,52 @@ _RESULT_FIELDS = (
 INBOX_SECONDS = 30
 
 
-def run(analysis: Analysis, engine: Engine, report: Report) -> None:
+def run(analysis: Analysis, engine: Engine, progress: StepProgress) -> None:
     """Store the result, unless the analysis has been cancelled or deleted meanwhile."""
     analysis.engine = engine.name
-    _wait_for_inbox(analysis, report)
+    _wait_for_inbox(analysis, progress)
     try:
         if analysis.kind == Analysis.Kind.SHAPES:
-            _find_shapes(analysis, engine, report)
+            _find_shapes(analysis, engine, progress)
         elif analysis.kind == Analysis.Kind.SEGMENTS:
-            _find_segments(analysis, engine, report)
+            _find_segments(analysis, engine, progress)
         else:
-            _compare(analysis, engine, report)
+            _compare(analysis, engine, progress)
     except CannotAnalyse as error:
         Analysis.objects.filter(pk=analysis.pk).end(Analysis.State.FAILED, str(error))
 
 
-def _wait_for_inbox(analysis: Analysis, report: Report) -> None:
+def _wait_for_inbox(analysis: Analysis, progress: StepProgress) -> None:
     """Someone who sends readings and then starts an analysis expects them to be in it."""
     frames = analysis.stream.inbox.filter(error="")
     newest = frames.order_by("-id").values_list("id", flat=True).first() or 0
     deadline = time.monotonic() + INBOX_SECONDS
     while frames.filter(id__lte=newest).exists() and time.monotonic() < deadline:
-        report("Waiting for acknowledged readings to be merged", 0)
+        progress("Waiting for acknowledged readings to be merged", 0)
         time.sleep(0.1)
 
 
 @replanning
-def _compare(analysis: Analysis, engine: Engine, report: Report) -> None:
-    analysis.result = compare(analysis, select(analysis, engine, report), engine, report)
+def _compare(analysis: Analysis, engine: Engine, progress: StepProgress) -> None:
+    analysis.result = compare(analysis, select(analysis, engine, progress), engine, progress)
     _finish(analysis)
 
 
 @replanning
-def _find_shapes(analysis: Analysis, engine: Engine, report: Report) -> None:
+def _find_shapes(analysis: Analysis, engine: Engine, progress: StepProgress) -> None:
     stream = analysis.stream
     scope = Scope.from_json(analysis.scope)
     model = MVCKMeansModel(analysis.clusters, analysis.seed)
     # Taken first, so that a date which changes while it is read is scored again. With some meters
     # left out, the labels do not make whole dates.
     revisions = {} if scope.attributes else scores.date_revisions(stream, scope)
-    days = select(analysis, engine, report)
-    report(f"Reading {analysis.profiles:,} profiles", SELECTED)
+    days = select(analysis, engine, progress)
+    progress(f"Reading {analysis.profiles:,} profiles", SELECTED)
     slices = plan_slices(engine, stream, days.keys, days.masks, analysis.normalisation)
     with engine.blocks(slices) as blocks:
-        model.fit_blocks(blocks, lambda done, step: report(step, SELECTED + done * (1 - SELECTED)))
+        model.fit_blocks(
+            blocks, lambda done, step: progress(step, SELECTED + done * (1 - SELECTED))
+        )
 
     sizes = np.bincount(model.labels_, minlength=model.n_clusters_)
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
@@ -87,8 +90,8 @@ def _find_shapes(analysis: Analysis, engine: Engine, report: Report) -> None:
         scores.save(analysis, scores.by_date(revisions, days, numbers.take(model.labels_)))
 
 
-def _find_segments(analysis: Analysis, engine: Engine, report: Report) -> None:
-    fitted = fit_segments(analysis, engine, report)
+def _find_segments(analysis: Analysis, engine: Engine, progress: StepProgress) -> None:
+    fitted = fit_segments(analysis, engine, progress)
     too_few = "The meters in scope make only {} distinct segment"
     _describe(analysis, fitted.model, len(fitted.segments), too_few)
     with transaction.atomic():

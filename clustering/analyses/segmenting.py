@@ -7,7 +7,7 @@ import numpy as np
 
 from clustering.algorithms.blocks import Block, LocalBlocks
 from clustering.algorithms.mvc_kmeans import MVCKMeansModel
-from clustering.analyses.selection import SELECTED, Report, select
+from clustering.analyses.selection import SELECTED, select
 from clustering.engine import Engine
 from clustering.models import Analysis, Segment, Segmentation
 from clustering.scan import concatenate, scan, scanning_on
@@ -17,6 +17,7 @@ from clustering.segments.features import LEAST_KW, Scaling, mean_days
 from clustering.segments.members import MIN_DAYS, assign, no_members, unfitted_mean_days
 from clustering.slices import normalise
 from metering.models import Totals
+from metering.progress import StepProgress
 from metering.store.reading import stored_keys
 
 _READ = 0.7  # how much of the progress bar goes to reading the days
@@ -33,18 +34,18 @@ class FittedSegments:
         Segment.objects.bulk_create(self.segments)
 
 
-def fit_segments(analysis: Analysis, engine: Engine, report: Report) -> FittedSegments:
+def fit_segments(analysis: Analysis, engine: Engine, progress: StepProgress) -> FittedSegments:
     """Meters with under a week of ready days, where most have more, are only assigned."""
     stream, scope = analysis.stream, Scope.from_json(analysis.scope)
-    select(analysis, engine, report)
+    select(analysis, engine, progress)
     step = "Finding each meter's mean day"
-    with scanning_on(engine, lambda done: report(step, SELECTED + done * (_READ - SELECTED))):
+    with scanning_on(engine, lambda done: progress(step, SELECTED + done * (_READ - SELECTED))):
         found = concatenate(scan(stream, scope, lambda p: mean_days(p.grid("profile")), "meter"))
     enough = found["days"] >= min(MIN_DAYS, np.median(found["days"][found["days"] > 0]))
     found = {name: column[enough] for name, column in found.items()}
     analysis.meters, analysis.profiles = len(found["days"]), int(found["days"].sum())
 
-    report(f"Clustering {analysis.meters:,} meters", _READ)
+    progress(f"Clustering {analysis.meters:,} meters", _READ)
     scaling = Scaling.fit(found["mean_kw"], analysis.normalisation)
     model = MVCKMeansModel(analysis.clusters, random_state=analysis.seed)
     model.fit_blocks(LocalBlocks.cut(Block(scaling.points(found["mean_kw"]))))
@@ -73,7 +74,7 @@ def fit_segments(analysis: Analysis, engine: Engine, report: Report) -> FittedSe
     ]
     everyone = no_members(Totals.objects.get(stream=stream).next_meter)
     everyone[members["meter"]] = members
-    with scanning_on(engine, lambda done: report("Placing the other meters", 0.9 + done / 10)):
+    with scanning_on(engine, lambda done: progress("Placing the other meters", 0.9 + done / 10)):
         others = unfitted_mean_days(
             analysis, np.flatnonzero(~everyone["fitted"]), stored_keys(stream)
         )

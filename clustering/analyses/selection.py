@@ -1,7 +1,6 @@
 """The days that an analysis reads, and whether they have changed since."""
 
 import hashlib
-from collections.abc import Callable
 
 import numpy as np
 
@@ -12,10 +11,10 @@ from clustering.scan import scanning_on
 from clustering.scope import Scope
 from metering.localtime import to_date
 from metering.models import Totals
+from metering.progress import StepProgress
 from metering.store.days import Status, key_buckets, key_dates
 from metering.store.reading import revisions
 
-Report = Callable[[str, float], None]  # a step in words, and the fraction of the work done
 SELECTED = 0.1  # how much of the progress bar goes to finding the days
 
 
@@ -23,12 +22,12 @@ class CannotAnalyse(Exception):
     """Says in plain words why there is no result."""
 
 
-def select(analysis: Analysis, engine: Engine, report: Report) -> Selection:
+def select(analysis: Analysis, engine: Engine, progress: StepProgress) -> Selection:
     """The ready days in scope. Notes on `analysis` what they were."""
     stream, scope = analysis.stream, Scope.from_json(analysis.scope)
     totals = Totals.objects.get(stream=stream)  # first, so that any change from now on is reported
     keys, meters = scope.keys(stream), scope.meters(stream)
-    with scanning_on(engine, lambda done: report("Finding the days in scope", done * SELECTED)):
+    with scanning_on(engine, lambda done: progress("Finding the days in scope", done * SELECTED)):
         days = ready_days(stream, keys, meters)
     if not days.masks.any():
         raise CannotAnalyse(_why_nothing(totals, days.statuses))

@@ -23,7 +23,7 @@ _OF_COLUMNS = {"columns", "roles", "labels", "meter_column"}  # questions that t
 _OF_PLACE = ("sheet", "headings_line", "encoding", "layout")  # options that give other columns
 
 
-class _Page:
+class _UploadView:
     def __init__(self, request: HttpRequest, upload: Upload) -> None:
         self.request, self.upload, self.stream = request, upload, upload.stream
         self.samples = [Sample.from_json(each) for each in upload.samples]
@@ -172,7 +172,7 @@ def detail(request: HttpRequest, stream: Stream, pk: str) -> HttpResponseBase:
             raise Http404
         messages.warning(request, "That upload was discarded, so nothing of it is stored.")
         return redirect("import", stream.name)
-    page = _Page(request, upload)
+    page = _UploadView(request, upload)
     if "layout" in request.GET and page.sample and page.settled:
         return layout_file(page.sample.layout, page.sample.kept_as)
     action = request.POST.get("action")

@@ -18,6 +18,7 @@ from dashboard.models import Membership
 from dashboard.worklist.withholding import withhold_or_release
 from metering.models import Stream
 from reports import cache
+from reports.models import Entry
 from reports.worklist import entries
 from reports.worklist.findings import FindingKind
 from reports.worklist.report import ExceptionsReport
@@ -53,7 +54,7 @@ class ChangeForm(forms.Form):
 
     entry = EntriesField(error_messages={"required": "Tick some entries first."})
     report = forms.IntegerField(min_value=1, max_value=2**62)  # whose findings were on screen
-    status = forms.ChoiceField(choices={"": "As it is"} | dict(entries.Status.choices))
+    status = forms.ChoiceField(choices={"": "As it is"} | dict(Entry.Status.choices))
     owner = forms.ChoiceField()
     note = forms.CharField(max_length=MAX_NOTE)
     action = forms.ChoiceField(choices=[(each, each) for each in ACTIONS])

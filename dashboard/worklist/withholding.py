@@ -8,8 +8,8 @@ from metering.importing.receipt import describe_effect
 from metering.ingest.inbox import importing
 from metering.localtime import to_datetime
 from metering.store.totals import change_since, read_totals
+from reports.models import Entry
 from reports.worklist import entries
-from reports.worklist.entries import Status
 from reports.worklist.findings import FindingKind
 from reports.worklist.periods import Periods, not_yet_withheld, periods_of
 from reports.worklist.report import ExceptionsReport
@@ -52,14 +52,14 @@ def withhold_or_release(
             decide(request, stream, meter, span, reason, releases=releases)
         effect = ", ".join(describe_effect(change_since(stream.pk, before)))
         said = f"{'Released' if releases else 'Withheld'} its readings: {effect or 'none changed'}"
-        status = Status.NOT_A_FAULT if kind == FindingKind.WITHHELD else Status.OPEN
+        status = Entry.Status.NOT_A_FAULT if kind == FindingKind.WITHHELD else Entry.Status.OPEN
         entry = entries.change(
             stream,
             meter,
             finding,
             int(report["as_of"]),
             request.user.get_username(),
-            status=status if releases else Status.FIXED,
+            status=status if releases else Entry.Status.FIXED,
             done=[said],
         )
         entry.withheld = [] if releases else entry.withheld + periods

@@ -26,6 +26,7 @@ from metering.ingest.validation import CONFLICT, validate
 from metering.intervals import TOTAL_SECONDS, Intervals, group_bounds
 from metering.localtime import DAY, local_dates, to_date
 from metering.models import Stream
+from metering.progress import StepProgress
 from metering.readings import CHANNELS, Readings
 from metering.spreadsheets import escape_formulas
 from metering.store.days import distinct
@@ -35,8 +36,6 @@ if TYPE_CHECKING:
 
 SHOWN_REJECTS = 20
 FILES_AHEAD = 200  # each keeps its first rows in memory while it waits
-
-Report = Callable[[str, float], None]  # what is being done, and the share of the whole that is
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ class ReceiptBuilder:
         self._span: list[int] = []
 
     def parts(
-        self, sources: Sequence[Source], options: Options, report: Report
+        self, sources: Sequence[Source], options: Options, progress: StepProgress
     ) -> Generator[Part, None, None]:
         """Each file in turn. The caller passes to `accept` what became of each part.
 
@@ -85,7 +84,7 @@ class ReceiptBuilder:
         def read(number: int, share: float) -> None:
             nonlocal reading
             reading = (number + share) / len(sources)
-            report(f"Reading {sources[number].name}", (reading + storing) / 2)
+            progress(f"Reading {sources[number].name}", (reading + storing) / 2)
 
         with (
             TemporaryDirectory(prefix="scratch-", dir=settings.UPLOAD_DIR) as scratch,
@@ -98,7 +97,7 @@ class ReceiptBuilder:
                     for chunk in _chunks(file):
                         yield from self._check(file, chunk)
                         storing = began + share * chunk.done
-                        report(f"Working through {file.name}", (reading + storing) / 2)
+                        progress(f"Working through {file.name}", (reading + storing) / 2)
                     if self.receipt.read == before:
                         with naming(file.name):
                             raise FormatError("The file holds no readings of electrical energy.")

@@ -8,7 +8,7 @@ from typing import TextIO
 import numpy as np
 from django.db import transaction
 
-from metering.importing.accounting import ReceiptBuilder, Report
+from metering.importing.accounting import ReceiptBuilder
 from metering.importing.checks import Checks
 from metering.importing.formats.layout import Sample
 from metering.importing.formats.options import Options
@@ -17,6 +17,7 @@ from metering.importing.layouts import known_to
 from metering.importing.receipt import Receipt
 from metering.ingest import inbox
 from metering.models import Import, Stream, Upload
+from metering.progress import StepProgress
 from metering.readings import Readings
 from metering.store.forget import pack_keys
 from metering.store.merge import merge_file
@@ -30,7 +31,7 @@ def import_files(
     *,
     dry_run: bool = False,
     rejects: TextIO | None = None,
-    report: Report = lambda doing, done: None,
+    progress: StepProgress = lambda doing, done: None,
     watch: Callable[[Readings], None] = lambda readings: None,
     sampled: Callable[[Sample | None], None] = lambda sample: None,
     who: str = "",
@@ -48,7 +49,7 @@ def import_files(
         ReceiptBuilder(stream, known, rejects, sampled),
         Checks(stream, options, known),
     )
-    with closing(builder.parts(sources, options, report)) as parts:
+    with closing(builder.parts(sources, options, progress)) as parts:
         first = iter([*islice(parts, 1)])  # reads the files, while frames are still being merged
         with inbox.importing(stream), transaction.atomic():
             names = [source.name for source in sources]

@@ -64,7 +64,7 @@ class Stored:
 
 
 @dataclass(frozen=True)
-class _Rows:
+class _Fetched:
     keys: np.ndarray  # of the blocks that exist, in order
     folded: np.ndarray
     blocks: list[tuple]  # three columns of each
@@ -97,7 +97,7 @@ def live_segments(segments: np.ndarray, keys: np.ndarray, folded: np.ndarray) ->
     return pick(segments, live)
 
 
-def _select(cursor: Any, stream_id: int, keys: np.ndarray, columns: str, runs: str) -> _Rows:
+def _select(cursor: Any, stream_id: int, keys: np.ndarray, columns: str, runs: str) -> _Fetched:
     low, high = (int(keys.min()), int(keys.max())) if len(keys) else (0, -1)
     bounds = {"low": low, "high": high}
     bounds |= {"first_day": key_dates(low) << 32, "past_day": key_dates(high) + 1 << 32}
@@ -112,7 +112,7 @@ def _select(cursor: Any, stream_id: int, keys: np.ndarray, columns: str, runs: s
         if row[0] == _JOURNAL
     ]
     [waiting] = [row[4] or b"" for row in rows if row[0] == _WAITING]
-    return _Rows(
+    return _Fetched(
         keys,
         folded,
         [row[4:] for row in blocks],
@@ -131,14 +131,14 @@ def journal_runs(journal: list[tuple[np.ndarray, bytes]]) -> Runs:
     return runs[np.concatenate(list(live))]
 
 
-def _runs(rows: _Rows) -> Runs:
+def _runs(rows: _Fetched) -> Runs:
     from metering.store.packing import unpack_runs
 
     runs, _ = unpack_runs([part for block in rows.blocks for part in block[:2] if part])
     return Runs.concatenate([runs, journal_runs(rows.journal)]) if rows.journal else runs
 
 
-def _select_all(cursor: Any, stream_id: int, keys: np.ndarray) -> _Rows:
+def _select_all(cursor: Any, stream_id: int, keys: np.ndarray) -> _Fetched:
     return _select(cursor, stream_id, keys, "current, history, NULL::bytea", "runs")
 
 

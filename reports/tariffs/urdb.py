@@ -34,7 +34,7 @@ _RENAMED = {
 }
 
 
-class _Tier(msgspec.Struct):
+class _UrdbTier(msgspec.Struct):
     rate: Amount = 0.0
     adj: Amount = 0.0
     sell: Amount | None = None
@@ -42,7 +42,7 @@ class _Tier(msgspec.Struct):
     unit: str = ""
 
 
-Structure = list[Annotated[list[_Tier], msgspec.Meta(min_length=1)]]
+Structure = list[Annotated[list[_UrdbTier], msgspec.Meta(min_length=1)]]
 Twelve = msgspec.Meta(min_length=12, max_length=12)
 Hours = Annotated[list[int], msgspec.Meta(min_length=24, max_length=24)]
 

@@ -13,10 +13,9 @@ from metering.models import Stream
 from reports.models import Entry, RetiredMeter
 from reports.worklist.findings import FINDING, OF_READINGS, FindingKind, finding_keys
 
-Status = Entry.Status
 RETIRED = "retired"  # in place of the status, for every entry of a retired meter
-TO_DO = (Status.OPEN.value, Status.CHECKING.value)
-STATUSES = (*Status.values, RETIRED)
+TO_DO = (Entry.Status.OPEN.value, Entry.Status.CHECKING.value)
+STATUSES = (*Entry.Status.values, RETIRED)
 SAME_STEP_DAYS = 14  # more days can move the date of a level change by this much
 # How long a fault that was called fixed may seem to go on, as its end takes days to show.
 GRACE_DAYS = {FindingKind.LEVEL_CHANGED: 14, FindingKind.FITS_NO_SHAPE: 14, FindingKind.PATCHY: 7}
@@ -33,7 +32,11 @@ def from_json(values: dict[str, Any]) -> np.void:
 
 def is_new_evidence(finding: np.void, entry: Entry) -> bool:
     """Whether a finding shows more than was known when its entry was closed."""
-    known, kind, fixed = from_json(entry.finding), finding["kind"], entry.status == Status.FIXED
+    known, kind, fixed = (
+        from_json(entry.finding),
+        finding["kind"],
+        entry.status == Entry.Status.FIXED,
+    )
     if kind in OF_READINGS:
         more = finding["days"] > known["days"] or not (
             known["first"] <= finding["first"] and finding["last"] <= known["last"]
@@ -79,7 +82,7 @@ class Worklist:
                 gone.append(from_json(entry.finding | now))
             entries[row] = entry
         every = np.concatenate([findings, np.array(gone, FINDING)])
-        status, reopened = np.full(len(every), Status.OPEN.value, "U11"), set()
+        status, reopened = np.full(len(every), Entry.Status.OPEN.value, "U11"), set()
         for row, entry in entries.items():
             closed = entry.status not in TO_DO
             if closed and row < len(findings) and is_new_evidence(every[row], entry):
@@ -122,7 +125,7 @@ def change(
     changes = list(done)
     if entry.status not in TO_DO and is_new_evidence(finding, entry):
         changes.insert(0, "Reopened on new evidence")
-        entry.status = Status.OPEN
+        entry.status = Entry.Status.OPEN
     if entry.status in TO_DO or status not in ("", entry.status):
         entry.finding, entry.as_of = to_json(finding), to_date(as_of)
     if status not in ("", entry.status):

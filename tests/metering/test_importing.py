@@ -124,7 +124,7 @@ def test_files_are_read_before_the_stream_is_locked(monkeypatch, tmp_path, ahead
         def report(doing, done):
             seen[doing] = any("FOR UPDATE" in query["sql"] for query in queries)
 
-        receipt = import_files(stream, sources, Options(), report=report)
+        receipt = import_files(stream, sources, Options(), progress=report)
     assert [seen[f"Reading {name}"] for name in "abc"] == locked
     assert (receipt.new, receipt.duplicate) == (96, 192)
 

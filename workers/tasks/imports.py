@@ -139,7 +139,7 @@ def _import_readings(upload: Upload, progress: Progress, *, dry_run: bool) -> No
             replace(Options.of(upload.options), layouts=layouts),
             dry_run=dry_run,
             rejects=rejects,
-            report=progress,
+            progress=progress,
             watch=watch,
             sampled=sampled,
             who=_uploader(upload),

@@ -44,7 +44,7 @@ class Command(FileCommand):
                 _save(sample.layout, path)
 
         sources = [Source(file.name, file) for file in given["files"]]
-        with self.reading(given, given["files"]) as (rejects, report):
+        with self.reading(given, given["files"]) as (rejects, progress):
             if name is not None:
                 check_name(self.stream, name)
             try:
@@ -54,7 +54,7 @@ class Command(FileCommand):
                     self.file_options(given),
                     dry_run=given["dry_run"],
                     rejects=rejects,
-                    report=report,
+                    progress=progress,
                     sampled=sampled,
                     who=caller(None),
                 )

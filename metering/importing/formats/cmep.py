@@ -11,7 +11,7 @@ import numpy as np
 
 from metering.importing.formats.options import UNITS, FormatError, quoted
 from metering.importing.formats.overlaps import Quantity
-from metering.importing.formats.parsed import Progress
+from metering.importing.formats.parsed import ReadProgress
 from metering.importing.formats.sources import Source
 from metering.importing.formats.standard import (
     Standard,
@@ -38,7 +38,7 @@ class Cmep(Standard):
     def recognises(source: Source) -> bool:
         return bool(_OPENING.search(source.opening, endpos=2000))
 
-    def read(self, source: Source, progress: Progress) -> None:
+    def read(self, source: Source, progress: ReadProgress) -> None:
         self.zone = zone_for(self.options.timezone) if self.options.timezone else UTC
         opening = _OPENING.search(source.opening, endpos=2000)
         assert opening

@@ -7,7 +7,7 @@ import polars as pl
 
 from metering.importing.formats.batching import per_distinct
 from metering.importing.formats.options import SETTINGS, FormatError
-from metering.importing.formats.parsed import Progress, ValueKind
+from metering.importing.formats.parsed import ReadProgress, ValueKind
 from metering.importing.formats.sources import Source
 from metering.importing.formats.standard import Standard
 from metering.importing.formats.table.grids import Grid, grids
@@ -42,7 +42,7 @@ class Exported(Standard):
     def recognises(source: Source) -> bool:
         return _grid(source) is not None
 
-    def read(self, source: Source, progress: Progress) -> None:
+    def read(self, source: Source, progress: ReadProgress) -> None:
         for name, stated in _STATED.items():
             if (given := getattr(self.options, name)) not in ("", stated):
                 option = SETTINGS[name].spelled(given)

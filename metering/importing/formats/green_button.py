@@ -13,7 +13,7 @@ from defusedxml.ElementTree import iterparse
 from metering.importing.formats import registers
 from metering.importing.formats.options import FormatError, listed, quoted
 from metering.importing.formats.overlaps import Quantity
-from metering.importing.formats.parsed import Progress
+from metering.importing.formats.parsed import ReadProgress
 from metering.importing.formats.sources import MAX_DOCUMENT_BYTES, MIB, Source
 from metering.importing.formats.standard import Standard
 
@@ -32,7 +32,7 @@ _COLUMNS = ("start", "seconds", "value", "estimated", "line")
 
 
 @dataclass
-class _Entry:
+class _AtomEntry:
     links: dict[str, list[str]] = field(default_factory=dict)
     fields: dict[str, dict[str, str]] = field(default_factory=dict)  # of each resource in it
     readings: array = field(default_factory=lambda: array("d"))  # _COLUMNS, row after row
@@ -76,7 +76,7 @@ def _fields(element: Element) -> dict[str, str]:
     return {_name(child): (child.text or "").strip() for child in element.iter()}
 
 
-def _self_described(interval: dict[str, str], address: str) -> _Entry:
+def _self_described(interval: dict[str, str], address: str) -> _AtomEntry:
     """Some portals give a block's unit and meter in its `interval`, and write no other resource."""
     unit = interval["unitOfMeasure"].lower()
     reading_type = {
@@ -86,7 +86,7 @@ def _self_described(interval: dict[str, str], address: str) -> _Entry:
     }
     up = f"UsagePoint/{interval.get('servicePointId', '')}/{address}"
     links = {"self": [address], "up": [up], "related": [up, address]}
-    return _Entry(links, {"ReadingType": reading_type, "MeterReading": {}})
+    return _AtomEntry(links, {"ReadingType": reading_type, "MeterReading": {}})
 
 
 class GreenButton(Standard):
@@ -99,7 +99,7 @@ class GreenButton(Standard):
     def recognises(source: Source) -> bool:
         return source.opening.lstrip().startswith("<")
 
-    def read(self, source: Source, progress: Progress) -> None:
+    def read(self, source: Source, progress: ReadProgress) -> None:
         if source.size > MAX_DOCUMENT_BYTES:
             raise FormatError(f"The XML is over the limit of {MAX_DOCUMENT_BYTES // MIB} MiB.")
         try:
@@ -145,8 +145,8 @@ class GreenButton(Standard):
                 series.append(_Series(point, types[address], _rows(readings, types[address])))
         self._add_series(series, source.stem)
 
-    def _entries(self, source: Source, progress: Progress) -> list[_Entry]:
-        entries, count = [_Entry()], 0
+    def _entries(self, source: Source, progress: ReadProgress) -> list[_AtomEntry]:
+        entries, count = [_AtomEntry()], 0
         path: list[Element] = []
         with source.text() as file:
             for event, element in iterparse(file, ("start", "end")):
@@ -171,11 +171,11 @@ class GreenButton(Standard):
                 elif name == "interval" and "unitOfMeasure" in (fields := _fields(element)):
                     entries.append(_self_described(fields, f"block/{len(entries)}"))
                 elif name == "entry":
-                    entries.append(_Entry())
+                    entries.append(_AtomEntry())
                     element.clear()
         return entries
 
-    def _reading(self, element: Element, number: int, entry: _Entry) -> None:
+    def _reading(self, element: Element, number: int, entry: _AtomEntry) -> None:
         fields = _fields(element)
         try:
             start, seconds = int(float(fields["start"])), int(fields.get("duration") or 0)

@@ -14,7 +14,7 @@ from pydifact.tokenizer import Tokenizer
 
 from metering.importing.formats.options import AmbiguousError, FormatError, quoted
 from metering.importing.formats.overlaps import Quantity
-from metering.importing.formats.parsed import Progress
+from metering.importing.formats.parsed import ReadProgress
 from metering.importing.formats.sources import MAX_DOCUMENT_BYTES, MIB, Source
 from metering.importing.formats.standard import (
     Standard,
@@ -42,7 +42,7 @@ _OBIS = re.compile(r"1-\d+:(\d+)\.(\d+)\.(\d+)(?:[*.]255)?(?: ?[GP]\.?01)?")
 _OFFSET = re.compile(r"([-+]?)(0?\d|1[0-4]):?([0-5]\d)?")
 
 
-class _Segment(list):
+class _EdifactSegment(list):
     """A tag and its data elements, each a text or a list of components."""
 
     def text(self, element: int, component: int = 0) -> str:
@@ -55,7 +55,7 @@ class _Segment(list):
 class _Group:
     """A message, location, line or quantity: the segment that opens it, and those that follow."""
 
-    head: _Segment = field(default_factory=_Segment)
+    head: _EdifactSegment = field(default_factory=_EdifactSegment)
     number: int = 0
     times: dict[str, tuple[str, str]] = field(default_factory=dict)  # value, format; by qualifier
     product: str = ""
@@ -72,7 +72,7 @@ class Mscons(Standard):
     def recognises(source: Source) -> bool:
         return bool(_OPENING.search(source.opening, endpos=2000))
 
-    def read(self, source: Source, progress: Progress) -> None:
+    def read(self, source: Source, progress: ReadProgress) -> None:
         if self.options.timezone:
             self.zone = zone_for(self.options.timezone)
         self._described: dict[str, None] = {}
@@ -224,7 +224,7 @@ class Mscons(Standard):
             return 0
 
 
-def _product(segment: _Segment) -> str:
+def _product(segment: _EdifactSegment) -> str:
     """Some senders do not escape the colon in an OBIS code, which then parts it in two."""
     code = segment.text(2)
     return f"{code}:{segment.text(2, 1)}" if re.fullmatch(r"\d-\d+", code) else code
@@ -237,7 +237,7 @@ def _fixed_zone(offset: str) -> tzinfo:
     return timezone(-ahead if match[1] == "-" else ahead)
 
 
-def _segments(source: Source, progress: Progress) -> Iterator[_Segment]:
+def _segments(source: Source, progress: ReadProgress) -> Iterator[_EdifactSegment]:
     if source.size > MAX_DOCUMENT_BYTES:
         raise FormatError(f"The EDIFACT is over the limit of {MAX_DOCUMENT_BYTES // MIB} MiB.")
     opening = _OPENING.search(source.opening, endpos=2000)
@@ -253,7 +253,7 @@ def _segments(source: Source, progress: Progress) -> Iterator[_Segment]:
             for raw in parser.convert_tokens_to_raw_segments(
                 Tokenizer().get_tokens(body, characters)
             ):
-                yield _Segment(raw)
+                yield _EdifactSegment(raw)
                 if (count := count + 1) % 20_000 == 0:
                     progress(min(1, count / expected))
         except EDISyntaxError as error:

@@ -11,7 +11,7 @@ import polars as pl
 from metering.importing.formats.numbers import parse_numbers
 from metering.importing.formats.options import UNITS, FormatError, listed, quoted
 from metering.importing.formats.overlaps import Quantity
-from metering.importing.formats.parsed import Progress
+from metering.importing.formats.parsed import ReadProgress
 from metering.importing.formats.sources import Source
 from metering.importing.formats.standard import (
     Standard,
@@ -62,7 +62,7 @@ class Nem12(Standard):
     def recognises(source: Source) -> bool:
         return bool(_OPENING.search(source.opening, endpos=2000))
 
-    def read(self, source: Source, progress: Progress) -> None:
+    def read(self, source: Source, progress: ReadProgress) -> None:
         self.zone = _market_time(self.options.timezone)
         self._days: list[_Day] = []
         self._day: _Day | None = None  # the one that a 400 record would refine

@@ -15,7 +15,7 @@ from metering.readings import Readings
 
 MAX_UNREADABLE = 1_000_000
 
-Progress = Callable[[float], None]
+ReadProgress = Callable[[float], None]  # the share of a file that has been read
 REJECTS = pl.Schema({"line": pl.Int64(), "reason": pl.String()})
 
 

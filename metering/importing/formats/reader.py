@@ -14,7 +14,7 @@ from metering.importing.formats.layout import Known
 from metering.importing.formats.mscons import Mscons
 from metering.importing.formats.nem12 import Nem12
 from metering.importing.formats.options import FormatError, Options
-from metering.importing.formats.parsed import Parsed, Progress
+from metering.importing.formats.parsed import Parsed, ReadProgress
 from metering.importing.formats.sources import Source, unpack
 from metering.importing.formats.table.detection.proposing import read_table
 
@@ -26,7 +26,7 @@ def read_file(
     options: Options,
     known: Known,
     scratch: Path,
-    progress: Progress,
+    progress: ReadProgress,
 ) -> Iterator[Parsed]:
     """Large files are unpacked and sorted under `scratch`, which must last until their chunks have
     been taken.

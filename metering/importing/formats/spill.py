@@ -43,7 +43,7 @@ class Codebook(Generic[Key]):
 
 
 @dataclass
-class _Part:
+class _SortedBatch:
     """One batch, sorted by meter id, in few bytes.
 
     An integer is its column's `lowest` plus its field of `records`, and a column whose values are
@@ -57,7 +57,7 @@ class _Part:
     records: np.ndarray | int  # or the byte of the spill's file at which they begin
 
     @classmethod
-    def of(cls, rows: pl.DataFrame, by_id: Callable[[np.ndarray], np.ndarray]) -> "_Part":
+    def of(cls, rows: pl.DataFrame, by_id: Callable[[np.ndarray], np.ndarray]) -> "_SortedBatch":
         """`by_id` sorts meter codes by their ids."""
         codes = rows["meter"].to_numpy()
         counts = np.bincount(codes)
@@ -116,7 +116,7 @@ class Spill:
     size: int = 0
     filled_kinds: set[int] = field(default_factory=set)  # those with a value that is not blank
     extents: dict[str, tuple[int, int]] = field(default_factory=dict)  # of `wall` and `slot`
-    _parts: list[_Part] = field(default_factory=list)
+    _batches: list[_SortedBatch] = field(default_factory=list)
     _dtypes: dict[str, np.dtype] = field(default_factory=dict)
     _with_nulls: set[str] = field(default_factory=set)
 
@@ -134,18 +134,18 @@ class Spill:
             self.extents[name] = min(ends), max(ends)  # type: ignore[type-var, assignment]
         self._with_nulls |= {column.name for column in rows if column.has_nulls()}
         dtypes = {column.name: column.to_numpy().dtype for column in rows.drop("meter").clear()}
-        self._with_nulls |= self._dtypes.keys() ^ dtypes.keys() if self._parts else set()
+        self._with_nulls |= self._dtypes.keys() ^ dtypes.keys() if self._batches else set()
         self._dtypes |= dtypes
-        self._parts.append(_Part.of(rows, self._by_id))
+        self._batches.append(_SortedBatch.of(rows, self._by_id))
         self.size += len(rows)
         if self.size > IN_MEMORY_VALUES:
             self.to_disk()
 
     def to_disk(self) -> None:
         with self._path.open("ab") as file:
-            for part in self._parts:
-                if isinstance(records := part.records, np.ndarray):
-                    part.records = file.tell()
+            for batch in self._batches:
+                if isinstance(records := batch.records, np.ndarray):
+                    batch.records = file.tell()
                     file.write(records.view(np.uint8).data)
 
     def _by_id(self, codes: np.ndarray) -> np.ndarray:
@@ -162,29 +162,31 @@ class Spill:
         order = self._by_id(np.arange(len(names)))
         rank = np.argsort(order).astype(np.uint32)
         counts = np.zeros(len(names), np.int64)
-        for part in self._parts:
-            counts[rank[part.meters]] += np.diff(part.bounds)
+        for batch in self._batches:
+            counts[rank[batch.meters]] += np.diff(batch.bounds)
         if counts.max(initial=0) > MAX_METER_VALUES:
             name = quoted(names[order[counts.argmax()]])
             raise FormatError(f"Meter {name} has over {MAX_METER_VALUES:,} values. Split the file.")
         edges = _chunk_edges(np.r_[0, counts.cumsum()])
-        cuts = [np.searchsorted(rank[part.meters], edges).tolist() for part in self._parts]
+        cuts = [np.searchsorted(rank[batch.meters], edges).tolist() for batch in self._batches]
         for i in range(len(edges) - 1):
-            spans = ((part, at[i], at[i + 1]) for part, at in zip(self._parts, cuts, strict=True))
-            if pieces := [(part, first, last) for part, first, last in spans if first < last]:
+            spans = (
+                (batch, at[i], at[i + 1]) for batch, at in zip(self._batches, cuts, strict=True)
+            )
+            if pieces := [(batch, first, last) for batch, first, last in spans if first < last]:
                 yield self._read(pieces, rank)
 
-    def _read(self, pieces: list[tuple[_Part, int, int]], rank: np.ndarray) -> pl.DataFrame:
-        """The rows of each part's meters from a first until a last, by those meters' `rank`."""
+    def _read(self, pieces: list[tuple[_SortedBatch, int, int]], rank: np.ndarray) -> pl.DataFrame:
+        """The rows of each batch's meters from a first until a last, by those meters' `rank`."""
         with self._path.open("a+b") as file:
-            records = [part.read(first, last, file.fileno()) for part, first, last in pieces]
-        meters = np.concatenate([part.meters[first:last] for part, first, last in pieces])
-        sizes = np.concatenate([np.diff(part.bounds[a : b + 1]) for part, a, b in pieces])
+            records = [batch.read(first, last, file.fileno()) for batch, first, last in pieces]
+        meters = np.concatenate([batch.meters[first:last] for batch, first, last in pieces])
+        sizes = np.concatenate([np.diff(batch.bounds[a : b + 1]) for batch, a, b in pieces])
         order = np.argsort(rank[meters], kind="stable")
         rows = places((sizes.cumsum() - sizes)[order], sizes[order])
         columns = [pl.Series("meter", meters[order].repeat(sizes[order]))]
         for name, dtype in self._dtypes.items():
-            lowest = np.array([part.lowest.get(name, _NULL) for part, _, _ in pieces])
+            lowest = np.array([batch.lowest.get(name, _NULL) for batch, _, _ in pieces])
             stored = any(name in (each.dtype.names or ()) for each in records)
             if stored or np.ptp(lowest) or dtype.kind == "f":
                 values = _widened(records, name, lowest.astype(dtype)).take(rows)
@@ -196,7 +198,7 @@ class Spill:
 
 
 def _widened(records: list[np.ndarray], name: str, lowest: np.ndarray) -> np.ndarray:
-    """A column of all the parts' records, in the type of `lowest`."""
+    """A column of all the batches' records, in the type of `lowest`."""
     column, at = np.empty(sum(map(len, records)), lowest.dtype), 0
     for each, low in zip(records, lowest, strict=True):
         own = column[at : (at := at + len(each))]

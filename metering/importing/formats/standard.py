@@ -13,7 +13,7 @@ import polars as pl
 from metering.importing.formats import registers
 from metering.importing.formats.options import UNITS, FormatError, Options, listed, quoted
 from metering.importing.formats.overlaps import Quantity, finest_series, latest_versions
-from metering.importing.formats.parsed import Parsed, Progress, ValueKind
+from metering.importing.formats.parsed import Parsed, ReadProgress, ValueKind
 from metering.importing.formats.sources import Source
 from metering.importing.formats.spill import Codebook
 
@@ -44,7 +44,7 @@ class Standard(Parsed):
     """A file that states each value's meter, interval and quantity. `zone` is the stream's."""
 
     def __init__(
-        self, source: Source, options: Options, zone: tzinfo, folder: Path, progress: Progress
+        self, source: Source, options: Options, zone: tzinfo, folder: Path, progress: ReadProgress
     ) -> None:
         super().__init__(source.name, folder)
         self.options, self.zone = options, zone
@@ -62,7 +62,7 @@ class Standard(Parsed):
     def recognises(source: Source) -> bool:
         raise NotImplementedError
 
-    def read(self, source: Source, progress: Progress) -> None:
+    def read(self, source: Source, progress: ReadProgress) -> None:
         """Pass the file's values to `add` or `add_rows`, and describe it in `notes`."""
         raise NotImplementedError
 

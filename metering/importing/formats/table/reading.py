@@ -12,7 +12,7 @@ from metering.importing.formats import registers
 from metering.importing.formats.batching import ahead
 from metering.importing.formats.layout import LABEL_ROLES, Layout
 from metering.importing.formats.options import ENERGY_UNITS, UNITS
-from metering.importing.formats.parsed import Parsed, Progress, ValueKind, Verdict, series_of
+from metering.importing.formats.parsed import Parsed, ReadProgress, ValueKind, Verdict, series_of
 from metering.importing.formats.sources import Source
 from metering.importing.formats.table import timing
 from metering.importing.formats.table.grids import Grid
@@ -39,7 +39,7 @@ class ParsedTable(Parsed):
         zone: tzinfo,
         meter: str,
         folder: Path,
-        progress: Progress,
+        progress: ReadProgress,
     ) -> None:
         super().__init__(source.name, folder, meter=meter)
         self.layout = layout

@@ -13,7 +13,7 @@ from metering.importing.formats.options import (
     Options,
     quoted,
 )
-from metering.importing.formats.parsed import Progress
+from metering.importing.formats.parsed import ReadProgress
 from metering.importing.formats.sources import Source
 from metering.importing.formats.table.describe import describe, doubts
 from metering.importing.formats.table.detection import identity
@@ -39,7 +39,7 @@ SAMPLE_ROWS, SAMPLE_LABELS, SAMPLE_TEXT = 8, 12, 128
 
 
 def read_table(
-    source: Source, options: Options, known: Known, folder: Path, progress: Progress
+    source: Source, options: Options, known: Known, folder: Path, progress: ReadProgress
 ) -> ParsedTable:
     """The table, or the error, has a `sample` with the layout as far as it was settled."""
     detection = _Detection(locate(source, options, known.layouts), options, known)
@@ -65,7 +65,7 @@ class _Detection:
             from_layout={n for n in SHARED if said[n] and not getattr(options, n)},
         )
 
-    def read(self, folder: Path, progress: Progress) -> ParsedTable:
+    def read(self, folder: Path, progress: ReadProgress) -> ParsedTable:
         found, settler = self.found, self.settler
         header, options = found.header, settler.options
         self._assign_roles()
