@@ -281,11 +281,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="dayblock",
-            index=models.Index(
-                condition=models.Q(bucket__gte=0),
-                fields=["bucket", "stream", "key"],
-                name="block_bucket",
-            ),
+            index=models.Index(fields=["bucket", "stream", "key"], name="block_bucket"),
         ),
         migrations.AddIndex(
             model_name="waitingday",

@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from django.contrib import admin
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -162,3 +163,9 @@ def test_frames_set_aside_are_retried_or_discarded_and_others_are_out_of_reach(a
     act(admin_client, FRAMES, "delete_selected", [discarded, waiting], post="yes")
     merge_inbox(stream)
     assert {meter.name for meter in stream.meters.all()} == {"retried", "waiting"}
+
+
+def test_the_admin_passes_djangos_checks():
+    """It is loaded with the URLs, so `check` may come before it."""
+    admin.autodiscover()
+    assert admin.site.is_registered(Analysis) and admin.site.check(None) == []

@@ -1,6 +1,6 @@
 """Helpers for batches of cells: converting each distinct cell once, and reading ahead."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -64,7 +64,7 @@ def _encode(column: pl.Series, known: pa.Array | None = None) -> tuple[np.ndarra
     return codes[len(codes) - len(column) :].view(np.uint32), chunks[-1].dictionary
 
 
-def ahead(items: Iterator[T]) -> Iterator[T]:
+def ahead(items: Iterator[T]) -> Generator[T, None, None]:
     """The same items, each made in another thread while the one before it is in use."""
     with ThreadPoolExecutor(1) as thread:
         coming = thread.submit(next, items, None)

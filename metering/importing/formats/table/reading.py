@@ -1,6 +1,7 @@
 """Reads a table as its layout says, and guesses nothing."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from datetime import tzinfo
 from functools import cached_property
 from pathlib import Path
@@ -48,9 +49,11 @@ class ParsedTable(Parsed):
         self.stated_meter = sections.meter
         self.reader = RowReader(layout, sections, meter or source.stem, self)
         batches = ahead(grid.batches(layout.first_line - 1, len(layout.columns)))
-        for rows, done in ahead((self.reader.read(batch), done) for batch, done in batches):
-            self.spill.add(rows)
-            progress(done)
+        values = ahead((self.reader.read(batch), done) for batch, done in batches)
+        with closing(batches), closing(values):
+            for rows, done in values:
+                self.spill.add(rows)
+                progress(done)
         named = layout.timezone or self.reader.zone
         self.zone = zone_for(named) if named else zone
 
