@@ -101,6 +101,11 @@ def as_masks(summary: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.nd
     return keys, masks
 
 
+def count_chosen(masks: np.ndarray) -> np.ndarray:
+    """How many days each block's mask chooses."""
+    return np.bitwise_count(np.packbits(masks).view(np.uint64)).astype(np.int64)
+
+
 def plan_slices(
     engine: Engine,
     stream: Stream,
@@ -115,7 +120,7 @@ def plan_slices(
     lock is held, each day is read as it is by then, and one that has gone raises `DaysGone`.
     """
     database_url = "" if isinstance(engine, LocalEngine) else settings.DATABASE_URL
-    counts = masks.sum(axis=1)
+    counts = count_chosen(masks)
     before = np.r_[0, np.cumsum(counts)]
     size = np.clip(before[-1] // SLICES_WANTED + 1, SMALLEST_SLICE, LARGEST_SLICE)
     slices = []

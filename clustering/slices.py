@@ -79,7 +79,7 @@ class Slice:
 
     @property
     def size(self) -> int:
-        return int(self.meters.sum())
+        return int(np.count_nonzero(self.meters))
 
     def read(self, cursor: psycopg.Cursor) -> "Block":
         from clustering.algorithms.blocks import Block

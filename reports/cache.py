@@ -12,7 +12,7 @@ from django.db.models.functions import Now
 
 from metering.models import Stream, Totals
 from metering.store.days import BLOCK_METERS
-from metering.store.reading import revisions
+from metering.store.reading import has_more_blocks, revisions
 from metering.store.sql import consistent, cursor
 from reports import partial_sums
 from reports.base import Report
@@ -70,12 +70,16 @@ def _quick_blocks(stream: Stream) -> int:
     return QUICK_VALUES // (BLOCK_VALUES + min(meters, BLOCK_METERS) * stream.slots)
 
 
+def _has_more_blocks(report: Report, most: int) -> bool:
+    return has_more_blocks(report.stream, most, report.scope.first, report.scope.last)
+
+
 def is_quick(report: Report) -> bool:
     """Whether a person would rather wait for it than see an older one."""
     most = _quick_blocks(report.stream)
-    if len(_revisions(report)) <= most:
+    if not _has_more_blocks(report, most):
         return True
-    parts = report.partial_sums()
+    parts = report.partial_sums() if report.stream.partial_sums.exists() else None
     if not parts or parts.blocks_to_read == len(parts.keys):
         return False
     # Adding up a block's kept sums takes about a twentieth as long as reading it.
@@ -86,7 +90,7 @@ def hold_shapes(report: Report) -> None:
     """Live shapes shift with every batch, which alone would void every kept sum. So a large report
     goes on scoring against its last result's centres, for as long as they are near."""
     live = report.uses_shapes and not report.analysis
-    if live and len(_revisions(report)) > _quick_blocks(report.stream):
+    if live and _has_more_blocks(report, _quick_blocks(report.stream)):
         report.held = readable(report.stream).filter(asked=key(report)).first()
         report.look()
 

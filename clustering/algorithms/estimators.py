@@ -256,6 +256,8 @@ class MVCKMeans(MVCKMeansModel, _Clusterer):
     ----------
     cluster_centers_ : ndarray of shape (n_clusters_, n_features)
         Largest cluster first.
+    cluster_weights_ : ndarray of shape (n_clusters_,)
+        The total weight of each cluster's points: without `sample_weight`, their number.
     cluster_spreads_ : ndarray of shape (n_clusters_,)
         The RMS distance of each cluster's points from its centre.
     labels_ : ndarray of shape (n_samples,)

@@ -102,7 +102,9 @@ class MVCKMeansModel:
         # Step 4: k-means over all rows.
         result, self.n_iter_ = _kmeans(blocks, seeds, k, rules.tolerance, seed, report)
 
-        self.cluster_centers_, self.cluster_spreads_, self.labels_ = result.largest_first()
+        self.cluster_centers_, self.cluster_weights_, self.cluster_spreads_, self.labels_ = (
+            result.largest_first()
+        )
         self.inertia_, self.n_clusters_ = result.sse, len(self.cluster_centers_)
         self.sweep_, self.paper_k_, self.n_features_in_ = candidates, paper_k, blocks.dimensions
         return self

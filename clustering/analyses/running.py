@@ -73,21 +73,17 @@ def _find_shapes(analysis: Analysis, engine: Engine, progress: StepProgress) -> 
             blocks, lambda done, step: progress(step, SELECTED + done * (1 - SELECTED))
         )
 
-    sizes = np.bincount(model.labels_, minlength=model.n_clusters_)
-    order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-    numbers = np.zeros(len(sizes), np.uint8)
-    numbers[order] = np.arange(1, len(order) + 1)
-    _describe(analysis, model, len(order), "The days in scope have only {} distinct shape")
+    _describe(analysis, model, model.n_clusters_, "The days in scope have only {} distinct shape")
     with transaction.atomic():
         if not _finish(analysis):
             return
         ShapeSet(stream, analysis, []).store(
-            numbers[order],
-            model.cluster_centers_[order],
-            sizes[order],
-            model.cluster_spreads_[order],
+            np.arange(1, model.n_clusters_ + 1),
+            model.cluster_centers_,
+            model.cluster_weights_,
+            model.cluster_spreads_,
         )
-        scores.save(analysis, scores.by_date(revisions, days, numbers.take(model.labels_)))
+        scores.save(analysis, scores.by_date(revisions, days, model.labels_))
 
 
 def _find_segments(analysis: Analysis, engine: Engine, progress: StepProgress) -> None:

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from clustering.engine import Engine, LocalEngine, plan_slices
+from clustering.engine import Engine, LocalEngine, count_chosen, plan_slices
 from clustering.models import Analysis
 from clustering.ready import Selection, ready_days
 from clustering.scan import scanning_on
@@ -41,16 +41,17 @@ def date_revisions(stream: Stream, scope: Scope) -> DateRevisions:
     return found
 
 
-def by_date(known: DateRevisions, days: Selection, numbers: np.ndarray) -> list[Row]:
-    """Rows for the dates in `known`, from all their ready days and those days' shape numbers."""
-    rows, dates, before = [], key_dates(days.keys), np.r_[0, days.masks.sum(axis=1).cumsum()]
+def by_date(known: DateRevisions, days: Selection, positions: np.ndarray) -> list[Row]:
+    """Rows for the dates in `known`, from all their ready days and those days' shapes, from 0."""
+    rows, dates, before = [], key_dates(days.keys), np.r_[0, count_chosen(days.masks).cumsum()]
     for day, (revision, blocks) in known.items():
         first, last = np.searchsorted(dates, [day, day + 1])
-        block, place = np.nonzero(days.masks[first:last])
-        meters = key_buckets(days.keys[first:last])[block] * BLOCK_METERS + place
-        data = np.zeros(meters.max(initial=-1) + 1, np.uint8)
-        data[meters] = numbers[before[first] : before[last]]
-        rows.append((day, revision, blocks, data.tobytes()))
+        buckets = key_buckets(days.keys[first:last])
+        ready = np.zeros((buckets.max(initial=-1) + 1, BLOCK_METERS), bool)
+        ready[buckets] = days.masks[first:last]
+        data = np.zeros(ready.shape, np.uint8)
+        data[ready] = positions[before[first] : before[last]] + 1
+        rows.append((day, revision, blocks, data.tobytes().rstrip(b"\0")))
     return rows
 
 
@@ -91,7 +92,7 @@ def _score(shapes: ShapeSet, known: DateRevisions, engine: Engine) -> list[Row]:
         with engine.blocks(slices) as blocks:
             scored = blocks.map(partial(score, shapes.centres, -np.inf))
         positions = np.concatenate([labels for labels, _ in scored])
-    return by_date(known, days, positions + 1)
+    return by_date(known, days, positions)
 
 
 def count_days(shapes: ShapeSet, scope: Scope, meters: np.ndarray) -> np.ndarray:

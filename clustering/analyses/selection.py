@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from clustering.engine import Engine
+from clustering.engine import Engine, count_chosen
 from clustering.models import Analysis
 from clustering.ready import Selection, ready_days
 from clustering.scan import scanning_on
@@ -32,7 +32,7 @@ def select(analysis: Analysis, engine: Engine, progress: StepProgress) -> Select
     if not days.masks.any():
         raise CannotAnalyse(_why_nothing(totals, days.statuses))
 
-    dates = key_dates(days.keys[days.masks.any(axis=1)])
+    dates = key_dates(days.keys[count_chosen(days.masks) > 0])
     analysis.first_date, analysis.last_date = to_date(dates[0]), to_date(dates[-1])
     analysis.profiles = int(days.statuses[Status.CLUSTERED])
     buckets = key_buckets(days.keys)

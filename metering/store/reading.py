@@ -44,6 +44,11 @@ def stored_keys(stream: Stream, first: date | None = None, last: date | None = N
     return select_integers(["key"], _DATED, (stream.pk, *key_range(first, last)))[0]
 
 
+def has_more_blocks(stream: Stream, most: int, first: date | None, last: date | None) -> bool:
+    """Whether these dates have more than `most` blocks, found without listing them all."""
+    return stream.blocks.filter(key__range=key_range(first, last))[most:].exists()
+
+
 def meter_keys(
     stream: Stream, number: int, first: date | None = None, last: date | None = None
 ) -> np.ndarray:

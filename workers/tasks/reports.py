@@ -40,7 +40,10 @@ class Answer:
 def obtain(report: Report) -> Answer:
     """Give a report a current result if that is quick; else its last, while a worker makes one."""
     cache.hold_shapes(report)
-    if stored := cache.current(report) or (cache.build(report) if cache.is_quick(report) else None):
+    stored = cache.current(report)
+    if not stored and not _is_being_made(report) and cache.is_quick(report):
+        stored = cache.build(report)
+    if stored:
         report.use(stored)
         return Answer(True, held=bool(report.held))
     making = queue(report)
@@ -65,16 +68,20 @@ def fill(report: Report) -> Report:
 
 def queue(report: Report, *, exact: bool = False) -> Job | None:
     """Have a worker make its result: with `exact`, against the live shapes just as they are."""
-    given = [(name, report.query.getlist(name)) for name in report.scan_parameters]
-    arguments = (
-        report.stream.pk,
-        report.name,
-        report.scan_filter,
-        urlencode(given, doseq=True),
-        exact,
-    )
+    arguments = _arguments(report, exact)
     build.enqueue(report.stream.pk, *arguments)
     return build.find(*arguments)
+
+
+def _is_being_made(report: Report) -> bool:
+    """A waiting page asks again and again, which must take little from the worker's cores."""
+    making = build.find(*_arguments(report, exact=False))
+    return bool(making and making.running)
+
+
+def _arguments(report: Report, exact: bool) -> tuple[Any, ...]:
+    given = [(name, report.query.getlist(name)) for name in report.scan_parameters]
+    return report.stream.pk, report.name, report.scan_filter, urlencode(given, doseq=True), exact
 
 
 # Only the analyses worker has a Spark application for stored days.

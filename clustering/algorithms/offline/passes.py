@@ -44,17 +44,16 @@ class KMeansPass(NamedTuple):
         gain = (totals[:, :WEIGHT] ** 2).sum(axis=1) @ (1 / totals[:, WEIGHT])
         return float(gain - ROUNDING * self.totals[:, WEIGHT] @ (self.centres**2).sum(axis=1))
 
-    def largest_first(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The centres that have any rows, their RMS distances to those, and the rows' labels."""
+    def largest_first(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The centres, weights and RMS distances of the clusters with rows, and the labels."""
         weights = self.totals[:, WEIGHT]
         order = np.argsort(-weights, kind="stable")
         positions, order = np.argsort(order).astype(np.int32), order[: np.count_nonzero(weights)]
         spreads = np.sqrt(self.totals[order, SCATTER] / weights[order])
-        return (
-            self.centres[order],
-            spreads,
-            np.concatenate([positions.take(x) for x in self.labels]),
-        )
+        labels, at = np.empty(sum(map(len, self.labels)), np.int32), 0
+        for part in self.labels:
+            positions.take(part, out=labels[at : (at := at + len(part))], mode="clip")
+        return self.centres[order], weights[order], spreads, labels
 
 
 def reduce_totals(centres: np.ndarray, parts: list[BlockTotals]) -> KMeansPass:
