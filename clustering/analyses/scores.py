@@ -56,13 +56,12 @@ def by_date(known: DateRevisions, days: Selection, positions: np.ndarray) -> lis
 
 
 def save(analysis: Analysis, rows: list[Row]) -> None:
-    cursor().execute(
+    cursor().executemany(
         "INSERT INTO clustering_scoreddate (analysis_id, date, revision, blocks, data)"
-        " SELECT id, scored.* FROM clustering_analysis,"
-        " unnest(%b::int[], %b::bigint[], %b::int[], %b::bytea[]) AS scored"
-        " WHERE id = %s ON CONFLICT (analysis_id, date) DO UPDATE"
+        " SELECT id, %s, %s, %s, %b FROM clustering_analysis WHERE id = %s"
+        " ON CONFLICT (analysis_id, date) DO UPDATE"
         " SET revision = excluded.revision, blocks = excluded.blocks, data = excluded.data",
-        [*([row[column] for row in rows] for column in range(4)), analysis.pk],
+        [(*row, analysis.pk) for row in rows],
     )
 
 
