@@ -7,9 +7,8 @@ import numpy as np
 import polars as pl
 
 from benchmarks.decisions.homes import load, loads, table
-from benchmarks.decisions.weather import give_simulated_weather, give_weather
+from benchmarks.decisions.weather import give_weather
 from benchmarks.worklist import store
-from metering.models import Stream
 
 SEEDS = 5
 
@@ -70,8 +69,3 @@ def rows(data: Path) -> Iterator[tuple[str, str, str]]:
     yield "Heating candidates among the Swiss homes, by the authors' label", "Reported", by_label
     london = f"{listed['london'].height} of {len(loads(data, 'london').meters)}"
     yield "Heating candidates among the London homes", "Reported", london
-
-
-def large(stream: Stream) -> dict[str, str]:
-    give_simulated_weather(stream)
-    return {"candidates": "candidates", "worklist": "exceptions"}

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.decisions.homes import COUNTRIES, load, loads, table
-from metering.models import MeterAttributes, Stream
+from metering.models import MeterAttributes
 
 HOMES, DRAWS = 30, 10
 
@@ -37,7 +37,3 @@ def rows(data: Path) -> Iterator[tuple[str, str, str]]:
             "12%",
             f"{peak:.1%} (from the typical days alone {typical_peak:.0%}; energy {energy:.1%})",
         )
-
-
-def large(stream: Stream) -> dict[str, str]:
-    return {"40 feeders": "groups?by=attribute.feeder"}

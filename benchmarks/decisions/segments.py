@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.decisions.homes import COUNTRIES, load, loads, segment, table
-from metering.models import Stream
 
 # A kWh's price in each hour, as a multiple of the flat rate.
 TIME_OF_USE = np.array([0.5] * 7 + [1.0] * 10 + [2.0] * 4 + [1.0] * 2 + [0.5])
@@ -50,7 +49,3 @@ def rows(data: Path) -> Iterator[tuple[str, str, str]]:
                 f"{values[0]:.2f} ({values.min():.2f} to {values.max():.2f} over {SEEDS} seeds)"
             )
             yield f"8 segments, {name.title()}: {measure}", target, spread
-
-
-def large(stream: Stream) -> dict[str, str]:
-    return {"segments": "segments"}

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.decisions.homes import load, loads, table
-from metering.models import Stream
 
 WANTED = {"swiss": (50, "180 kW"), "london": (15, "12 kW")}
 
@@ -28,7 +27,3 @@ def rows(data: Path) -> Iterator[tuple[str, str, str]]:
             target,
             f"{found:.1f} kW (at random {top * kw.mean():.1f}; with hindsight {best:.1f})",
         )
-
-
-def large(stream: Stream) -> dict[str, str]:
-    return {"targets": "targets?top=50"}

@@ -13,7 +13,6 @@ from datetime import UTC, date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from urllib.parse import urlencode
 
 import numpy as np
 import polars as pl
@@ -24,7 +23,6 @@ from metering.intervals import Intervals
 from metering.localtime import DAY, from_date
 from metering.models import Stream
 from metering.store.days import series_key
-from reports.simulated_tariffs import RATES, add_simulated_tariffs
 from reports.tariffs.pricing import price
 from reports.tariffs.schedule import Schedule
 from reports.tariffs.urdb import read_urdb
@@ -202,9 +200,3 @@ def rows(data: Path) -> Iterator[tuple[str, str, str]]:
                 f"Within {np.abs(own - peer).max():.0e}; {peer_seconds / seconds:.0f} × "
                 f"({own_ms:.3f} against {peer_ms:.2f} ms a meter-year)",
             )
-
-
-def large(stream: Stream) -> dict[str, str]:
-    add_simulated_tariffs(stream)
-    query = urlencode(dict(zip(("against", "tariff"), RATES, strict=True)))
-    return {"bills under two tariffs": f"bills?{query}"}

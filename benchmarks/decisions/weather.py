@@ -2,17 +2,13 @@
 
 import io
 from collections.abc import Iterator
-from datetime import timedelta
 from pathlib import Path
 
 import polars as pl
 from django.core.management import call_command
 
 from benchmarks.decisions.homes import load, table
-from benchmarks.fleets import FIRST_DAY
 from metering.models import Stream
-from metering.simulation import temperature_c
-from reports.weather import temperatures
 
 WANTED = {"swiss": "0.88", "london": "0.83"}
 
@@ -21,11 +17,6 @@ def give_weather(stream: Stream, data: Path, name: str) -> Stream:
     file = data / "profiles" / f"{name}_households.temperature.csv"
     call_command("importweather", stream.name, file, stdout=io.StringIO())
     return stream
-
-
-def give_simulated_weather(stream: Stream) -> None:
-    dates = [FIRST_DAY + timedelta(day) for day in range(365)]
-    temperatures.store(stream, ((day, temperature_c(day)) for day in dates))
 
 
 def r2(measured: pl.Series, fitted: pl.Series) -> float:
@@ -43,8 +34,3 @@ def rows(data: Path) -> Iterator[tuple[str, str, str]]:
             target,
             f"{r2(kwh, fitted):.3f} (of the mean home's, {r2(kwh / meters, fitted / meters):.3f})",
         )
-
-
-def large(stream: Stream) -> dict[str, str]:
-    give_simulated_weather(stream)
-    return {"weather": "weather"}
