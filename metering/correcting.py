@@ -3,12 +3,10 @@
 Each takes the stream's lock, and comes after the frames that were acknowledged before it.
 """
 
-from datetime import datetime
-
 from metering.ingest.inbox import importing
 from metering.models import AttributeEdit, Decision, Stream
 from metering.store.forget import forget_readings
-from metering.store.withholding import carry_out
+from metering.store.withholding import flag_readings
 
 
 class UnknownMeter(LookupError):
@@ -16,43 +14,17 @@ class UnknownMeter(LookupError):
         super().__init__(f"Stream {stream} has no readings of meter {meter!r}.")
 
 
-def withhold(
-    stream: Stream,
-    meter: str,
-    start: datetime | None = None,
-    end: datetime | None = None,
-    reason: str = "",
-    who: str = "",
-) -> Decision:
-    """Withhold a meter's readings from `start` until `end`; None leaves that side open.
+def carry_out(decision: Decision) -> Decision:
+    """Withhold or release a meter's readings from `start` until `end`, and save the decision.
 
-    A repeat of a withheld value stays withheld, and a correction counts. If the span reaches past
-    the meter's last reading, those that come for that time are withheld as they arrive.
+    None leaves that side open. A repeat of a withheld value stays withheld, and a correction
+    counts. If the span reaches past the meter's last reading, those that come for that time are
+    withheld as they arrive. A release lets the readings count, whoever or whatever withheld them.
     """
-    return _decide(
-        Decision(stream=stream, meter=meter, start=start, end=end, reason=reason, who=who)
-    )
-
-
-def release(
-    stream: Stream,
-    meter: str,
-    start: datetime | None = None,
-    end: datetime | None = None,
-    reason: str = "",
-    who: str = "",
-) -> Decision:
-    """Let the span's readings count, whoever or whatever withheld them."""
-    asked = Decision(stream=stream, meter=meter, start=start, end=end, reason=reason, who=who)
-    asked.releases = True
-    return _decide(asked)
-
-
-def _decide(decision: Decision) -> Decision:
     with importing(stream := decision.stream):
         if not (meter := stream.meters.filter(name=decision.meter).first()):
             raise UnknownMeter(stream, decision.meter)
-        carry_out(decision, meter.number)
+        flag_readings(decision, meter.number)
     return decision
 
 

@@ -78,10 +78,8 @@ class BillsReport(Report):
 
     def compute(self) -> Arrays:
         dates = np.unique(key_dates(self.scope.keys(self.stream)))
-        rates, holidays = (
-            [t.rate for t in self.tariffs()],
-            public_holidays(self.stream.country, dates),
-        )
+        rates = [t.rate for t in self.tariffs()]
+        holidays = public_holidays(self.stream.country, dates)
         schedules = Schedule.for_rates(rates, dates, holidays, self.stream.zone)
         pages = scan(self.stream, self.scope, lambda page: _price(page, schedules), by="meter")
         return concatenate(pages) | {

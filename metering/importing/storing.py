@@ -45,10 +45,8 @@ def import_files(
     import's record. `recall` lets the answers for earlier files stand for these.
     """
     known = known_to(stream, recall=recall)
-    builder, checks = (
-        ReceiptBuilder(stream, known, rejects, sampled),
-        Checks(stream, options, known),
-    )
+    builder = ReceiptBuilder(stream, known, rejects, sampled)
+    checks = Checks(stream, options, known)
     with closing(builder.parts(sources, options, progress)) as parts:
         first = iter([*islice(parts, 1)])  # reads the files, while frames are still being merged
         with inbox.importing(stream), transaction.atomic():

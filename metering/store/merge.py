@@ -49,16 +49,17 @@ def merge_file(stream: Stream, readings: Readings, import_id: int) -> Merged:
         runs.table["flags"] |= FROM_FILE
         if readings.issued is not None:
             runs.table["issued"] = readings.issued[runs.table["first"]].clip(0, 2**32 - 1)
+        keys = [np.zeros(0, np.int64)]
         for batch, added in _by_batch(writer, runs):
+            keys.append(batch.keys)
             days = distinct(added.day_keys)
             before = batch.resolved(days)
             added = _with_arrivals(added, _meets(added, before))
             after = resolve(Runs.concatenate([added, before]))
             writer.write(batch, days, before, after)
             outcomes.note(before, added, after)
-        keys = distinct(np.concatenate([np.zeros(0, np.int64), *writer.written]))
         outcomes.note_replaced(settle_crossings(writer))
-    return Merged(outcomes, keys)
+    return Merged(outcomes, distinct(np.concatenate(keys)))
 
 
 def merge(stream: Stream, *frames: Readings, origins: Sequence[Origin] = ()) -> None:

@@ -20,7 +20,7 @@ from metering.store.days import (
 )
 from metering.store.fetching import fetch_days, join_segments, unpack_segments
 from metering.store.runs import PIECE, Runs
-from metering.store.sql import aggregated, cursor, select_integers, to_integers
+from metering.store.sql import BY_BUCKET, aggregated, cursor, select_integers, to_integers
 
 PAGE_BLOCKS = 256
 _DATED = "metering_dayblock WHERE stream_id = %s AND key BETWEEN %s AND %s"
@@ -54,7 +54,7 @@ def meter_keys(
 ) -> np.ndarray:
     """As `stored_keys`, of the blocks that can hold this meter."""
     chosen = (stream.pk, *key_range(first, last), number // BLOCK_METERS)
-    return select_integers(["key"], f"{_DATED} AND bucket = %s AND bucket >= 0", chosen)[0]
+    return select_integers(["key"], f"{_DATED} AND bucket = %s AND {BY_BUCKET}", chosen)[0]
 
 
 def revisions(

@@ -8,6 +8,9 @@ import numpy as np
 import psycopg
 from django.db import connection, transaction
 
+# A query by bucket must say this for Postgres to use the partial index `block_bucket`.
+BY_BUCKET = "bucket >= 0"
+
 
 def cursor() -> psycopg.Cursor:
     """A cursor on Django's connection that, unlike Django's own, can speak binary."""

@@ -28,7 +28,7 @@ from metering.store.days import (
     sql_array,
 )
 from metering.store.fetching import fetch_days
-from metering.store.sql import cursor, select_integers
+from metering.store.sql import BY_BUCKET, cursor, select_integers
 from metering.stream_spec import StreamSpec
 
 _METERS_AT_ONCE = 16_384
@@ -83,7 +83,7 @@ def latest_days(
             [keys] = select_integers(
                 ["key"],
                 "unnest(%s::int[]) AS wanted, LATERAL (SELECT key FROM metering_dayblock"
-                " WHERE bucket = wanted AND bucket >= 0 AND stream_id = %s"
+                f" WHERE bucket = wanted AND {BY_BUCKET} AND stream_id = %s"
                 " ORDER BY key DESC OFFSET %s LIMIT %s) AS newest",
                 (sql_array(buckets), spec.id, skipped, step),
             )

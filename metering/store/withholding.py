@@ -11,7 +11,7 @@ from metering.store.runs import HELD, RELEASED, SUSPECT, Runs
 from metering.store.totals import change_since, read_totals
 
 
-def carry_out(decision: Decision, number: int) -> None:
+def flag_readings(decision: Decision, number: int) -> None:
     """Under the lock, flag the readings of the meter with this number, and save the decision."""
     stream, span = decision.stream, DecisionSpan.of(decision.start, decision.end)
 

@@ -43,7 +43,6 @@ class Writer:
         query = "SELECT version FROM metering_totals WHERE stream_id = %s"
         [(self.revision,)] = cursor().execute(query, (stream.pk,))
         self.digests = b""  # of the frames being merged, until a journal row takes them
-        self.written: list[np.ndarray] = []  # block keys
         self.tangled: list[Runs] = []  # for `crossing.settle_crossings`
         self._change: dict[str, int | Decimal] = defaultdict(int)
         self._meters_to_review: list[np.ndarray] = []
@@ -88,7 +87,7 @@ class Writer:
         self._meters_to_review.append(waiting.concerned(old, new, batch.keys[batch.followed]))
         self.tangled.append(tangled_crossings(after))
 
-        self.written.append(keys := distinct(blocks_of(days)))
+        keys = distinct(blocks_of(days))
         if added is not None:
             pending = np.zeros(len(batch.keys), np.int64)
             segments = batch.stored.segments

@@ -32,11 +32,8 @@ def from_json(values: dict[str, Any]) -> np.void:
 
 def is_new_evidence(finding: np.void, entry: Entry) -> bool:
     """Whether a finding shows more than was known when its entry was closed."""
-    known, kind, fixed = (
-        from_json(entry.finding),
-        finding["kind"],
-        entry.status == Entry.Status.FIXED,
-    )
+    known, kind = from_json(entry.finding), finding["kind"]
+    fixed = entry.status == Entry.Status.FIXED
     if kind in OF_READINGS:
         more = finding["days"] > known["days"] or not (
             known["first"] <= finding["first"] and finding["last"] <= known["last"]

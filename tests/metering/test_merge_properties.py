@@ -9,8 +9,9 @@ import pytest
 from pytest import approx
 
 from clustering.live.status import stream_status
-from metering.correcting import forget_meter, release, withhold
+from metering.correcting import carry_out, forget_meter
 from metering.importing.undoing import undo
+from metering.models import Decision
 from metering.store import blocks, journal, merge, precedence
 from metering.store.editing import writing
 from metering.store.reading import read_intervals, revisions, stored_keys
@@ -110,8 +111,10 @@ def test_frames_imports_undos_and_withholdings_leave_what_the_rules_say(seed, li
         elif action != "undo" and (meter := stream.meters.order_by("name").first()):
             start = origin + timedelta(minutes=15 * rng.randrange(80, 260))
             end = rng.choice([None, start + timedelta(minutes=15 * rng.randrange(1, 300))])
-            decide = withhold if action == "withhold" else release
-            log.append(oracle.Entry(action, [], decide(stream, meter.name, start, end)))
+            asked = Decision(
+                stream=stream, meter=meter.name, start=start, end=end, releases=action == "release"
+            )
+            log.append(oracle.Entry(action, [], carry_out(asked)))
         if step % 6 == 0:
             merge_inbox(stream)
             assert_as_the_rules_say(stream, log)

@@ -12,7 +12,7 @@ import polars as pl
 
 from metering.importing.formats.options import FormatError, quoted
 from metering.intervals import group_bounds, places
-from metering.store.days import BLOCK_METERS
+from metering.store.days import BLOCK_METERS, distinct
 
 CHUNK_VALUES = 1_000_000
 WHOLE_BLOCK_VALUES = 2_300_000  # a year of quarter-hours for each of a block's meters
@@ -128,7 +128,7 @@ class Spill:
         if rows.is_empty():
             return
         filled = rows["kind"].filter(rows["value"].is_not_nan())
-        self.filled_kinds.update((filled[:1] if filled.min() == filled.max() else filled).unique())
+        self.filled_kinds.update(distinct(filled.to_numpy()).tolist())
         for name in {"wall", "slot"} & {*rows.columns}:
             ends = [rows[name].min(), rows[name].max(), *self.extents.get(name, ())]
             self.extents[name] = min(ends), max(ends)  # type: ignore[type-var, assignment]

@@ -14,7 +14,7 @@ from metering.importing.formats.options import FormatError, listed, quoted
 from metering.importing.formats.table.datetimes import is_date
 from metering.importing.formats.vocabulary import Meaning, fold, meaning
 
-Cells = Sequence[Sequence[str]]
+TextRows = Sequence[Sequence[str]]
 
 TIME_TAGS = ("date", "time", "start", "end", "year", "slot")
 # `Layout.meter_from`, for an id that has no label.
@@ -28,7 +28,7 @@ ID_IN_HEADING = re.compile(
 )
 
 
-def labelled(rows: Cells, wanted: Callable[[str], bool]) -> Iterator[tuple[str, list[str]]]:
+def labelled(rows: TextRows, wanted: Callable[[str], bool]) -> Iterator[tuple[str, list[str]]]:
     """Each wanted label, with what follows it in its cell, beside it and below it."""
     for row, below in zip(rows, [*rows[1:], []], strict=False):
         for i, cell in enumerate(row):
@@ -38,7 +38,7 @@ def labelled(rows: Cells, wanted: Callable[[str], bool]) -> Iterator[tuple[str, 
                 yield label.strip(), [rest.strip(), beside, "".join(below[i : i + 1])]
 
 
-def stated(rows: Cells, *tags: str) -> list[str]:
+def stated(rows: TextRows, *tags: str) -> list[str]:
     """The cells that stand beside or below a label with one of these tags."""
     found = labelled(rows, lambda label: meaning(label).has(*tags))
     return [cell for _, cells in found for cell in cells if cell]
@@ -48,7 +48,7 @@ def names_owner(found: Meaning) -> bool:
     return found.has(*_OWNER_TAGS) and found.tags <= {*_OWNER_TAGS, "id", "filler"}
 
 
-def stated_meter(rows: Cells, layout: Layout) -> str:
+def stated_meter(rows: TextRows, layout: Layout) -> str:
     """The id that `layout.meter_from` points to, or nothing."""
     if layout.meter_from == VALUE_HEADING:
         return _only({"".join(ID_IN_HEADING.findall(c.heading)) for c in layout.having("value")})
@@ -79,7 +79,7 @@ def _is_id(cell: str) -> bool:
     return bool(re.fullmatch(r"[\w ./#*-]*\d[\w ./#*-]*", cell)) and not (is_date(cell) or rounded)
 
 
-def stated_channel(rows: Cells) -> str:
+def stated_channel(rows: TextRows) -> str:
     """The direction of an OBIS code, or of a line such as "Measured quantity; Injection"."""
     codes = [meaning(code) for row in rows for cell in row for code in OBIS.findall(cell)]
     cells = map(meaning, stated(rows, "type", "channel"))
@@ -92,7 +92,7 @@ class Sections:
     """Follows the rows that have no date, and keeps the meter and direction that they last gave."""
 
     layout: Layout
-    top: Cells  # the file's lines down to its first reading
+    top: TextRows  # the file's lines down to its first reading
     meter: str = ""
     channel: str = ""
 
